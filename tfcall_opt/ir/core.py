@@ -1,0 +1,389 @@
+"""Operations, values, blocks and regions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.locations import UNKNOWN, Location
+from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.types import Type
+
+if TYPE_CHECKING:
+    from tfcall_opt.ir.opinfo import OpInfo
+
+A = TypeVar("A", bound=Attribute)
+
+
+class Value:
+    """Result `index` of `op`. `uses` is an ordered set of (user, operand index), oldest first."""
+
+    __slots__ = ("index", "op", "type", "uses")
+
+    def __init__(self, type: Type, op: Operation | None, index: int) -> None:
+        self.type = type
+        self.op = op
+        self.index = index
+        self.uses: dict[tuple[Operation, int], None] = {}
+
+    @property
+    def block(self) -> Block | None:
+        """The block that defines this value."""
+        return self.op.block if self.op else None
+
+    def users(self) -> list[Operation]:
+        """One entry for each use, the newest first, as in MLIR."""
+        return [user for user, _ in reversed(self.uses)]
+
+    def replace_uses(self, replacement: Value) -> None:
+        uses, self.uses = self.uses, {}
+        for use in reversed(uses):
+            use[0].operands[use[1]] = replacement
+            replacement.uses[use] = None
+
+
+class BlockArgument(Value):
+    __slots__ = ("location", "owner")
+
+    def __init__(self, type: Type, owner: Block, index: int, location: Location) -> None:
+        self.type = type
+        self.op = None
+        self.index = index
+        self.uses = {}
+        self.owner = owner
+        self.location = location
+
+    @property
+    def block(self) -> Block:
+        return self.owner
+
+
+class Operation:
+    """One node of a block's doubly linked list.
+
+    Change `operands` only through the methods here, which keep the use lists right. `attrs` holds
+    inherent and other attributes alike; it is immutable and shared, so replace it to change it.
+    """
+
+    __slots__ = (
+        "attrs",
+        "block",
+        "info",
+        "location",
+        "next",
+        "operands",
+        "prev",
+        "regions",
+        "results",
+        "successors",
+    )
+
+    def __init__(
+        self,
+        info: OpInfo,
+        operands: Iterable[Value] = (),
+        result_types: Sequence[Type] = (),
+        attrs: DictAttr = NO_ATTRIBUTES,
+        location: Location = UNKNOWN,
+        regions: Sequence[Region] = (),
+        successors: Sequence[Block] = (),
+    ) -> None:
+        self.info = info
+        self.attrs = attrs
+        self.location = location
+        self.regions = regions
+        self.successors = successors
+        self.block: Block | None = None
+        self.prev: Operation | None = None
+        self.next: Operation | None = None
+        self.operands = operands = [*operands]
+        index = 0
+        for operand in operands:
+            operand.uses[self, index] = None
+            index += 1  # noqa: SIM113 (enumerate costs a tenth of this constructor)
+        if len(result_types) == 1:
+            self.results = [Value(result_types[0], self, 0)]
+        else:
+            self.results = [*map(Value, result_types, [self] * len(result_types), range(len(result_types)))]
+        if regions:
+            for region in regions:
+                region.op = self
+
+    def __repr__(self) -> str:
+        return f"<{self.info.name} at {self.location.position}>"
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    @property
+    def result(self) -> Value:
+        return self.results[0]
+
+    @property
+    def operand_types(self) -> tuple[Type, ...]:
+        return tuple([operand.type for operand in self.operands])
+
+    @property
+    def result_types(self) -> tuple[Type, ...]:
+        return tuple([result.type for result in self.results])
+
+    @property
+    def body(self) -> Block:
+        """The entry block of the first region."""
+        return self.regions[0].blocks[0]
+
+    @property
+    def parent(self) -> Operation | None:
+        block = self.block
+        return block.region.op if block and block.region else None
+
+    def ancestors(self) -> Iterator[Operation]:
+        """The operations around this one, innermost first."""
+        op = self.parent
+        while op:
+            yield op
+            op = op.parent
+
+    def error(self, message: str) -> OptError:
+        return OptError(f"'{self.name}' op {message}", self.location)
+
+    def attr(self, name: str, kind: type[A]) -> A:
+        """An attribute that must be there."""
+        value = self.attrs.by_name.get(name)
+        if not isinstance(value, kind):
+            raise self.error(
+                f"needs attribute '{name}'" + ("" if value is None else " to be of another kind")
+            )
+        return value
+
+    def get(self, name: str, kind: type[A]) -> A | None:
+        """An attribute, if it is there and of this kind."""
+        value = self.attrs.by_name.get(name)
+        return value if isinstance(value, kind) else None
+
+    def set(self, name: str, value: Attribute) -> None:
+        self.attrs = self.attrs.updated({name: value})
+
+    def set_operand(self, index: int, value: Value) -> None:
+        del self.operands[index].uses[self, index]
+        self.operands[index] = value
+        value.uses[self, index] = None
+
+    def set_operands(self, values: Iterable[Value]) -> None:
+        operands = list(values)
+        for index, operand in enumerate(self.operands):
+            del operand.uses[self, index]
+        self.operands = operands
+        for index, operand in enumerate(operands):
+            operand.uses[self, index] = None
+
+    def is_used(self) -> bool:
+        for result in self.results:  # noqa: SIM110 (a generator is three times slower)
+            if result.uses:
+                return True
+        return False
+
+    def replace_with(self, values: Sequence[Value]) -> None:
+        """Hand the uses of each result to one of `values`, and erase this operation."""
+        for result, value in zip(self.results, values, strict=True):
+            result.replace_uses(value)
+        self.erase()
+
+    def insert_before(self, anchor: Operation) -> Operation:
+        """Place this operation, moving it if it is in a block already. Returns it."""
+        assert anchor.block is not None
+        return anchor.block.insert(self, anchor)
+
+    def insert_after(self, anchor: Operation) -> Operation:
+        assert anchor.block is not None
+        return anchor.block.insert(self, anchor.next)
+
+    def detach(self) -> None:
+        """Take this operation out of its block, keeping its operands and uses."""
+        block, before, after = self.block, self.prev, self.next
+        if block is None:
+            return
+        if before is None:
+            block.first = after
+        else:
+            before.next = after
+        if after is None:
+            block.last = before
+        else:
+            after.prev = before
+        self.block = self.prev = self.next = None
+
+    def erase(self) -> None:
+        """Remove this operation for good. Afterwards it and all that it held have no `block`."""
+        self.detach()
+        for op in self.walk() if self.regions else (self,):
+            op.block = None
+            for index, operand in enumerate(op.operands):
+                del operand.uses[op, index]
+            op.operands = []
+
+    def walk(self) -> list[Operation]:
+        """This operation and all inside it, each before what it holds. A snapshot: edit freely."""
+        ops = [self]
+        for region in self.regions:
+            region.collect(ops)
+        return ops
+
+    def find(self, *names: str) -> list[Operation]:
+        """The operations of `walk` that have one of these names."""
+        return [op for op in self.walk() if op.info.name in names]
+
+
+class Block:
+    __slots__ = ("arguments", "first", "last", "region")
+
+    def __init__(self) -> None:
+        self.arguments: list[BlockArgument] = []
+        self.first: Operation | None = None
+        self.last: Operation | None = None
+        self.region: Region | None = None
+
+    def __iter__(self) -> Iterator[Operation]:
+        return iter(self.ops())
+
+    def __reversed__(self) -> Iterator[Operation]:
+        return reversed(self.ops())
+
+    def ops(self) -> list[Operation]:
+        """A snapshot: edit freely."""
+        ops = []
+        op = self.first
+        while op is not None:
+            ops.append(op)
+            op = op.next
+        return ops
+
+    @property
+    def terminator(self) -> Operation:
+        assert self.last is not None
+        return self.last
+
+    @property
+    def successors(self) -> Sequence[Block]:
+        return self.last.successors if self.last else ()
+
+    @property
+    def argument_types(self) -> tuple[Type, ...]:
+        return tuple([argument.type for argument in self.arguments])
+
+    def add_argument(self, type: Type, location: Location) -> BlockArgument:
+        argument = BlockArgument(type, self, len(self.arguments), location)
+        self.arguments.append(argument)
+        return argument
+
+    def remove_arguments(self, indices: Iterable[int]) -> None:
+        removed = set(indices)
+        self.arguments = [argument for argument in self.arguments if argument.index not in removed]
+        for index, argument in enumerate(self.arguments):
+            argument.index = index
+
+    def append(self, op: Operation) -> Operation:
+        return self.insert(op, None)
+
+    def insert(self, op: Operation, anchor: Operation | None) -> Operation:
+        """Put `op` before `anchor`, or at the end, moving it if it is in a block already. Returns it."""
+        if op is anchor:
+            return op
+        if op.block is not None:
+            op.detach()
+        if anchor is None:
+            before, self.last = self.last, op
+        else:
+            before, anchor.prev = anchor.prev, op
+        if before is None:
+            self.first = op
+        else:
+            before.next = op
+        op.block = self
+        op.prev = before
+        op.next = anchor
+        return op
+
+    def splice(self, source: Block, anchor: Operation | None) -> None:
+        """Move all operations of `source` before `anchor`, or to the end."""
+        first, last = source.first, source.last
+        if first is None or last is None:
+            return
+        source.first = source.last = None
+        op: Operation | None = first
+        while op is not None:
+            op.block = self
+            op = op.next
+        if anchor is None:
+            before, self.last = self.last, last
+        else:
+            before, anchor.prev = anchor.prev, last
+        if before is None:
+            self.first = first
+        else:
+            before.next = first
+        first.prev = before
+        last.next = anchor
+
+    def split_after(self, op: Operation) -> Block:
+        """Move what follows `op` to a new block, placed next in the region."""
+        assert self.region is not None
+        tail = Block()
+        while op.next is not None:
+            tail.append(op.next)
+        self.region.insert([tail], after=self)
+        return tail
+
+
+class Region:
+    __slots__ = ("blocks", "op")
+
+    def __init__(self, *blocks: Block) -> None:
+        self.op: Operation | None = None
+        self.blocks = [*blocks]
+        for block in blocks:
+            block.region = self
+
+    def insert(self, blocks: Sequence[Block], after: Block | None = None) -> None:
+        """Adopt `blocks`, after a given block or at the end."""
+        index = len(self.blocks) if after is None else self.blocks.index(after) + 1
+        self.blocks[index:index] = blocks
+        for block in blocks:
+            block.region = self
+
+    def take_blocks(self) -> list[Block]:
+        blocks, self.blocks = self.blocks, []
+        return blocks
+
+    def walk(self) -> list[Operation]:
+        """All operations inside, each before what it holds."""
+        ops: list[Operation] = []
+        self.collect(ops)
+        return ops
+
+    def collect(self, ops: list[Operation]) -> None:
+        for block in self.blocks:
+            op = block.first
+            while op is not None:
+                ops.append(op)
+                if op.regions:
+                    for region in op.regions:
+                        region.collect(ops)
+                op = op.next
+
+    def predecessors(self) -> dict[Block, list[Block]]:
+        """For each block, the source of each branch to it, in block order."""
+        found: dict[Block, list[Block]] = {block: [] for block in self.blocks}
+        for block in self.blocks:
+            for successor in block.successors:
+                found[successor].append(block)
+        return found
+
+    def captured_values(self) -> list[Value]:
+        """The values used in here and defined outside, in order of first use."""
+        ops = self.walk()
+        inside = {*self.blocks, *[block for op in ops for region in op.regions for block in region.blocks]}
+        return list({value: None for op in ops for value in op.operands if value.block not in inside})

@@ -1,0 +1,91 @@
+"""What the op table says that an operation must look like."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from tfcall_opt.ir.attributes import (
+    UNIT,
+    ArrayAttr,
+    DialectAttr,
+    DictAttr,
+    FloatAttr,
+    IntegerAttr,
+    StringAttr,
+    SymbolRefAttr,
+    type_of,
+)
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.elements import DenseArrayAttr, DenseAttr, ElementsAttr
+from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.types import I1, I32, I64, IntegerType, ShapedType, Type
+
+_KINDS: dict[str, tuple[str, Callable[[Attribute], bool]]] = {
+    "ArrayAttr": ("an array", lambda a: isinstance(a, ArrayAttr)),
+    "BoolAttr": ("true or false", lambda a: isinstance(a, IntegerAttr) and a.type is I1),
+    "DenseBoolArrayAttr": ("an array<i1>", lambda a: isinstance(a, DenseArrayAttr) and a.element is I1),
+    "DenseI32ArrayAttr": ("an array<i32>", lambda a: isinstance(a, DenseArrayAttr) and a.element is I32),
+    "DenseI64ArrayAttr": ("an array<i64>", lambda a: isinstance(a, DenseArrayAttr) and a.element is I64),
+    "DenseIntElementsAttr": (
+        "a dense constant of integers",
+        lambda a: isinstance(a, DenseAttr) and isinstance(a.type.element, IntegerType),
+    ),
+    "DictionaryAttr": ("a dictionary", lambda a: isinstance(a, DictAttr)),
+    "ElementsAttr": (
+        "a tensor constant",
+        lambda a: isinstance(a, ElementsAttr | DialectAttr) and isinstance(a.type, ShapedType),
+    ),
+    "FlatSymbolRefAttr": ("a symbol, such as @f", lambda a: isinstance(a, SymbolRefAttr) and not a.nested),
+    "FloatAttr": ("a float", lambda a: isinstance(a, FloatAttr)),
+    "IntegerAttr": ("an integer", lambda a: isinstance(a, IntegerAttr)),
+    "StringAttr": ("a string", lambda a: isinstance(a, StringAttr)),
+    "SymbolRefAttr": ("a symbol, such as @f", lambda a: isinstance(a, SymbolRefAttr)),
+    "TypeAttr": ("a type", lambda a: isinstance(a, Type)),
+    "TypedAttr": ("a value with a type", lambda a: type_of(a) is not None),
+    "UnitAttr": ("given without a value", lambda a: a is UNIT),
+}
+
+
+def check_signature(op: Operation) -> None:
+    """Attributes and numbers of operands and results: the same for all ops that agree in them."""
+    info = op.info
+    for name in info.required:
+        if name not in op.attrs:
+            raise op.error(f"needs attribute '{name}'")
+    for name, value in op.attrs.entries:
+        kind = _KINDS.get(info.inherent.get(name, ""))
+        if kind and not kind[1](value):
+            raise op.error(f"needs attribute '{name}' to be {kind[0]}")
+    _check_groups(op, "operand", info.operand_groups, len(op.operands))
+    _check_groups(op, "result", info.result_groups, len(op.results))
+
+
+def _check_groups(op: Operation, noun: str, groups: Sequence[str], count: int) -> None:
+    single = [not group.startswith("*") for group in groups]
+    if f"{noun}SegmentSizes" in op.info.inherent:
+        stated = op.get(f"{noun}SegmentSizes", DenseArrayAttr)
+        sizes = stated.values if stated else (0,) * len(groups)
+        fits = len(sizes) == len(groups) and all(
+            n == 1 if one else n >= 0 for n, one in zip(sizes, single, strict=True)
+        )
+        if not fits or sum(sizes) != count:
+            raise op.error(f"has {count} {noun}s, which '{noun}SegmentSizes' does not describe")
+    elif count < sum(single) or (count > len(groups) and all(single)):
+        raise op.error(f"has {count} {noun}s, but needs {'' if all(single) else 'at least '}{sum(single)}")
+
+
+def check_structure(op: Operation) -> None:
+    """Parent, successors and regions."""
+    info = op.info
+    if info.parents and ((parent := op.parent) is None or parent.info.name not in info.parents):
+        raise op.error(f"must be directly inside {' or '.join(info.parents)}")
+    if len(op.successors) != info.successor_count >= 0:
+        raise op.error(f"has {len(op.successors)} successors, but needs {info.successor_count}")
+    if len(op.regions) != info.region_count >= 0:
+        raise op.error(f"has {len(op.regions)} regions, but needs {info.region_count}")
+    for region in op.regions:
+        blocks = region.blocks
+        if len(blocks) != 1 and "SingleBlock" in info.traits:
+            raise op.error("needs exactly one block in each region")
+        if blocks and blocks[0].arguments and "NoRegionArguments" in info.traits:
+            raise op.error("may not have region arguments")

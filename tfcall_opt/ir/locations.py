@@ -1,0 +1,204 @@
+"""Where an operation came from.
+
+An operation holds a `Location`, which is cheap to make and always knows its place in the input.
+`resolve` turns it into the `LocationAttr` that MLIR would print, which few runs need.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from tfcall_opt.ir.source import Source
+from tfcall_opt.ir.spelling import Attribute, Speller, quote
+
+
+class LocationAttr(Attribute):
+    def layout(self, speller: Speller) -> Iterable[str | LocationAttr]:
+        """The text inside `loc(...)`, with inner locations left to the caller: chains may be very long."""
+        raise NotImplementedError
+
+    def children(self) -> tuple[LocationAttr, ...]:
+        return ()
+
+    def spell(self, speller: Speller) -> str:
+        texts = []
+        pending: list[str | LocationAttr] = [self]
+        while pending:
+            piece = pending.pop()
+            if isinstance(piece, str):
+                texts.append(piece)
+            else:
+                pending += reversed(list(piece.layout(speller)))
+        return f"loc({''.join(texts)})"
+
+
+class UnknownLoc(LocationAttr):
+    def layout(self, speller: Speller) -> Iterable[str | LocationAttr]:
+        return ("unknown",)
+
+
+class FileLoc(LocationAttr):
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    def layout(self, speller: Speller) -> Iterable[str | LocationAttr]:
+        yield f"{quote(self.file)}:{self.line}:{self.column}"
+        if self.end_line != self.line:
+            yield f" to {self.end_line}:{self.end_column}"
+        elif self.end_column != self.column:
+            yield f" to :{self.end_column}"
+
+
+class NameLoc(LocationAttr):
+    name: str
+    child: LocationAttr
+
+    def children(self) -> tuple[LocationAttr, ...]:
+        return () if self.child is UNKNOWN_LOC else (self.child,)
+
+    def layout(self, speller: Speller) -> Iterable[str | LocationAttr]:
+        return (quote(self.name),) if self.child is UNKNOWN_LOC else (quote(self.name), "(", self.child, ")")
+
+
+class CallSiteLoc(LocationAttr):
+    callee: LocationAttr
+    caller: LocationAttr
+
+    def children(self) -> tuple[LocationAttr, ...]:
+        return self.callee, self.caller
+
+    def layout(self, speller: Speller) -> Iterable[str | LocationAttr]:
+        return "callsite(", self.callee, " at ", self.caller, ")"
+
+
+class FusedLoc(LocationAttr):
+    members: tuple[LocationAttr, ...]
+    metadata: Attribute | None
+
+    @staticmethod
+    def of(locations: Iterable[LocationAttr], metadata: Attribute | None = None) -> LocationAttr:
+        """Fuse, without repeats, unknown locations or needless levels."""
+        members: dict[LocationAttr, None] = {}
+        for location in locations:
+            if isinstance(location, FusedLoc) and location.metadata is metadata:
+                members.update(dict.fromkeys(location.members))
+            elif location is not UNKNOWN_LOC:
+                members[location] = None
+        distinct = tuple(members) or (UNKNOWN_LOC,)
+        return distinct[0] if len(distinct) == 1 and metadata is None else FusedLoc(distinct, metadata)
+
+    def children(self) -> tuple[LocationAttr, ...]:
+        return self.members
+
+    def layout(self, speller: Speller) -> Iterable[str | LocationAttr]:
+        yield "fused[" if self.metadata is None else f"fused<{speller[self.metadata]}>["
+        for index, member in enumerate(self.members):
+            yield from (", ", member) if index else (member,)
+        yield "]"
+
+
+UNKNOWN_LOC = UnknownLoc()
+
+
+class Location:
+    __slots__ = ("attribute",)
+    attribute: LocationAttr | None  # known once written in the input or resolved
+
+    def __init__(self, attribute: LocationAttr) -> None:
+        self.attribute = attribute
+
+    @property
+    def position(self) -> SourceLocation | None:
+        """The place in the input to blame."""
+        location = self
+        while origins := location._origins():
+            location = origins[0]
+        return location if isinstance(location, SourceLocation) else None
+
+    def resolve(self) -> LocationAttr:
+        pending = [self]
+        while self.attribute is None:
+            location = pending[-1]
+            if unresolved := [origin for origin in location._origins() if origin.attribute is None]:
+                pending += unresolved
+            else:
+                location.attribute = location.attribute or location._combine()
+                pending.pop()
+        return self.attribute
+
+    def same_as(self, other: Location) -> bool:
+        return self is other or self.resolve() is other.resolve()
+
+    def _origins(self) -> tuple[Location, ...]:
+        return ()
+
+    def _combine(self) -> LocationAttr:
+        raise NotImplementedError
+
+
+class SourceLocation(Location):
+    """A place in the input. A `loc(...)` written there changes what prints, not what is blamed."""
+
+    __slots__ = ("offset", "source")
+
+    def __init__(self, source: Source, offset: int, attribute: LocationAttr | None = None) -> None:
+        self.source = source
+        self.offset = offset
+        self.attribute = attribute
+
+    def __str__(self) -> str:
+        line, column = self.source.line_and_column(self.offset)
+        return f"{self.source.name}:{line}:{column}"
+
+    def _combine(self) -> LocationAttr:
+        start = self.source.line_and_column(self.offset)
+        return FileLoc(self.source.name, *start, *start)
+
+
+class InlinedLocation(Location):
+    __slots__ = ("callee", "caller")
+
+    def __init__(self, callee: Location, caller: Location) -> None:
+        self.callee = callee
+        self.caller = caller
+        self.attribute = None
+
+    def _origins(self) -> tuple[Location, ...]:
+        return self.callee, self.caller
+
+    def _combine(self) -> LocationAttr:
+        """The caller goes at the far end of the callee's chain, so that the chain stays flat."""
+        frames, chain = [self.callee.resolve()], self.caller.resolve()
+        if chain is UNKNOWN_LOC:
+            return frames[0]
+        while isinstance(outermost := frames[-1], CallSiteLoc):
+            frames[-1:] = outermost.callee, outermost.caller
+        for frame in reversed(frames):
+            chain = CallSiteLoc(frame, chain)
+        return chain
+
+
+class FusedLocation(Location):
+    __slots__ = ("members",)
+
+    def __init__(self, *members: Location) -> None:
+        self.members = members
+        self.attribute = None
+
+    def _origins(self) -> tuple[Location, ...]:
+        return self.members
+
+    def _combine(self) -> LocationAttr:
+        return FusedLoc.of([member.resolve() for member in self.members])
+
+
+UNKNOWN = Location(UNKNOWN_LOC)
+
+
+def without_debug_info(location: Location) -> Location:
+    """A location that prints as unknown, but can still be blamed."""
+    position = location.position
+    return UNKNOWN if position is None else SourceLocation(position.source, position.offset, UNKNOWN_LOC)
