@@ -1,0 +1,78 @@
+"""Reading locations. Call-site chains may be thousands deep, so this keeps its own stack."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+from tfcall_opt.ir.locations import UNKNOWN_LOC, CallSiteLoc, FileLoc, FusedLoc, LocationAttr, NameLoc
+
+if TYPE_CHECKING:
+    from tfcall_opt.asm.attribute_parser import AttributeParser
+
+
+def location_attribute(parser: AttributeParser) -> LocationAttr:
+    """Read what follows `loc`."""
+    parser.expect("(")
+    readers = [_read(parser)]
+    inner = None
+    while readers:
+        try:
+            next(readers[-1]) if inner is None else readers[-1].send(inner)
+        except StopIteration as finished:
+            readers.pop()
+            inner = finished.value
+        else:
+            readers.append(_read(parser))
+            inner = None
+    parser.expect(")")
+    assert inner is not None
+    return inner
+
+
+def _read(parser: AttributeParser) -> Generator[None, LocationAttr, LocationAttr]:
+    """Yields to have an inner location read."""
+    start = parser.pos
+    if parser.at("#"):
+        aliased = parser.attribute()
+        if not isinstance(aliased, LocationAttr):
+            raise parser.error("this alias is not a location", start)
+        return aliased
+    if parser.at('"'):
+        name = parser.string()
+        if parser.accept(":"):
+            return _file_location(parser, name)
+        if not parser.accept("("):
+            return NameLoc(name, UNKNOWN_LOC)
+        child = yield
+        parser.expect(")")
+        return NameLoc(name, child)
+    kind = parser.keyword("unknown", "callsite", "fused")
+    if kind == "callsite":
+        parser.expect("(")
+        callee = yield
+        parser.expect("at")
+        caller = yield
+        parser.expect(")")
+        return CallSiteLoc(callee, caller)
+    if kind == "fused":
+        metadata = None
+        if parser.accept("<"):
+            metadata = parser.attribute()
+            parser.expect(">")
+        members = []
+        for _ in parser.items("[", "]"):
+            members.append((yield))
+        return FusedLoc.of(members, metadata)
+    return UNKNOWN_LOC
+
+
+def _file_location(parser: AttributeParser, file: str) -> FileLoc:
+    line = end_line = parser.integer()
+    column = end_column = parser.integer() if parser.accept(":") else 0
+    if parser.accept_keyword("to"):
+        if not parser.at(":"):
+            end_line = parser.integer()
+        parser.expect(":")
+        end_column = parser.integer()
+    return FileLoc(file, line, column, end_line, end_column)

@@ -1,0 +1,99 @@
+"""The names that values and blocks get in print."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from tfcall_opt.ir.core import Block, Operation, Region, Value
+
+# The next number, argument number and suffix, and how many names are taken.
+Scope = tuple[int, int, int, int]
+
+
+class Names:
+    """A region's values are all named before those of the regions inside it, and siblings start alike."""
+
+    def __init__(self, *, uses_hints: bool) -> None:
+        self._uses_hints = uses_hints
+        self.values: dict[Value, str] = {}
+        self.blocks: dict[Block, str] = {}
+        # What stands before the `=`, for ops with several results.
+        self.definitions: dict[Operation, str] = {}
+        self._number = self._argument = self._suffix = 0
+        self._taken: dict[str, None] = {}
+
+    def enter(self, region: Region) -> Scope:
+        """Name the values defined directly in `region`. Give the result to `leave` afterwards."""
+        outer = self._number, self._argument, self._suffix, len(self._taken)
+        values, uses_hints = self.values, self._uses_hints
+        for index, block in enumerate(region.blocks):
+            self.blocks[block] = f"^bb{index}"
+            if block.arguments:
+                self._name_arguments(
+                    block, index == 0, region.op.info.argument_name if region.op and uses_hints else None
+                )
+            number, op = self._number, block.first
+            while op is not None:
+                results = op.results
+                hints = op.info.result_names
+                if hints is None and len(results) == 1:
+                    values[results[0]] = f"%{number}"
+                    number += 1
+                elif results:
+                    self._number = number
+                    self._name_groups(op, hints(op) if hints and uses_hints else {})
+                    number = self._number
+                op = op.next
+            self._number = number
+        return outer
+
+    def leave(self, outer: Scope) -> None:
+        self._number, self._argument, self._suffix, taken = outer
+        for _ in range(len(self._taken) - taken):
+            self._taken.popitem()
+
+    def name_uniquely(self, root: Operation) -> None:
+        """The generic form's order: no number repeats, and the last region goes first."""
+        pending = list(root.regions)
+        while pending:
+            region = pending.pop()
+            self.enter(region)
+            pending += [inner for block in region.blocks for op in block for inner in op.regions]
+
+    def _name_arguments(self, block: Block, is_entry: bool, hint: str | None) -> None:
+        for argument in block.arguments:
+            if is_entry and hint is None:
+                self.values[argument] = f"%arg{self._argument}"
+                self._argument += 1
+            else:
+                self.values[argument] = self._fresh(hint)
+
+    def _name_groups(self, op: Operation, hints: Mapping[int, str]) -> None:
+        results = op.results
+        if len(results) == 1:
+            self.values[results[0]] = self._fresh(hints.get(0))
+            return
+        starts = [*hints] if 0 in hints else [0, *hints]
+        definitions = []
+        for start, stop in zip(starts, [*starts[1:], len(results)], strict=True):
+            name = self._fresh(hints.get(start))
+            if stop - start == 1:
+                self.values[results[start]] = name
+                definitions.append(name)
+            else:
+                self.values.update(
+                    {results[index]: f"{name}#{index - start}" for index in range(start, stop)}
+                )
+                definitions.append(f"{name}:{stop - start}")
+        self.definitions[op] = ", ".join(definitions)
+
+    def _fresh(self, hint: str | None) -> str:
+        if hint is None:
+            self._number += 1
+            return f"%{self._number - 1}"
+        name = "%" + hint
+        while name in self._taken:
+            name = f"%{hint}_{self._suffix}"
+            self._suffix += 1
+        self._taken[name] = None
+        return name

@@ -1,0 +1,382 @@
+"""Reading operations, blocks and regions.
+
+A model repeats a few hundred kinds of line. Once the general path has read one, all that follows its
+operands is remembered by spelling, and the next such line costs one regular expression and one look-up.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tfcall_opt.asm.attribute_parser import AttributeParser, UndefinedAliasError
+from tfcall_opt.asm.location_parser import location_attribute
+from tfcall_opt.asm.scanner import SUFFIX_ID
+from tfcall_opt.asm.scopes import BlockNames, ValueNames, ValueRef
+from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.limits import MAX_REGION_DEPTH
+from tfcall_opt.ir.locations import Location, SourceLocation
+from tfcall_opt.ir.opinfo import OPAQUE_PROPERTIES, OpInfo
+from tfcall_opt.ir.source import Source
+from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.types import Type
+
+_VALUE = re.compile(rf"%{SUFFIX_ID}(?:#[0-9]+)?")
+_NEW_VALUE = re.compile(rf"%{SUFFIX_ID}")
+_LABEL = re.compile(rf"\^{SUFFIX_ID}")
+# Group 1 is the result, if any; then come the op's name, its operands and the rest of the line.
+_match_line = re.compile(
+    rf'(?:(%{SUFFIX_ID}) = )?"([^"\\\n]++)"\(([^)\n]*+)\)([^\n]{{1,2000}}+)\n[ \n]*+(?=[%"}}^a-km-z])'
+).match
+_match_results = re.compile(rf"(%{SUFFIX_ID})(?:, (%{SUFFIX_ID}))? = (?=[\"a-z])").match
+
+
+class UnknownSyntaxError(OptError):
+    """Custom syntax that may be valid, but that we cannot read. Some enclosing piece is kept as text."""
+
+    def __init__(self, op_name: str, location: Location) -> None:
+        super().__init__(f"the custom syntax of '{op_name}' is not known", location)
+        self.op_name = op_name
+        # What the function around it had declared by then: its name and type.
+        self.header: dict[str, Attribute] = {}
+
+
+class Argument(NamedTuple):
+    """An argument of an entry block, named by custom syntax before the region opens."""
+
+    name: ValueRef
+    type: Type
+    location: Location
+
+
+class OpState:
+    """An operation being read. Forms fill it in; operands and their types go in the op's own order."""
+
+    __slots__ = (
+        "attrs",
+        "info",
+        "location",
+        "operand_types",
+        "operands",
+        "regions",
+        "result_types",
+        "successors",
+    )
+
+    def __init__(self, info: OpInfo, location: SourceLocation) -> None:
+        self.info = info
+        self.location = location
+        self.operands: list[ValueRef] = []
+        self.operand_types: list[Type] = []
+        self.result_types: list[Type] = []
+        self.attrs: dict[str, Attribute] = {}
+        self.regions: list[Region] = []
+        self.successors: list[Block] = []
+
+    def error(self, message: str) -> OptError:
+        return OptError(f"'{self.info.name}' {message}", self.location)
+
+
+# What a generic op's line says after its operands: op, attributes, operand types and result types.
+_Template = tuple[OpInfo, DictAttr, Sequence[Type], Sequence[Type]]
+
+
+class Parser(AttributeParser):
+    def __init__(self, source: Source, context: Context) -> None:
+        super().__init__(source, context)
+        self.values = ValueNames(self)
+        self.labels = BlockNames(self)
+        self.default_dialect = "builtin"
+        self.region_depth = 0
+        # Locations whose aliases are defined further down, with where each is written.
+        self.deferred_locations: list[tuple[SourceLocation, int]] = []
+        self._templates: dict[tuple[str, str], _Template] = {}
+        self._merged_attributes: dict[tuple[OpInfo, Attribute | None, DictAttr], DictAttr] = {}
+
+    def operand(self) -> ValueRef:
+        start = self.pos
+        return self.token(_VALUE, "a value, such as %0"), start
+
+    def operands(self) -> list[ValueRef]:
+        """Any number of values with commas between. A comma before anything else is left unread."""
+        found = []
+        while self.at("%"):
+            found.append(self.operand())
+            end = self.end
+            if not self.accept(",") or not self.at("%"):
+                self.advance(end)
+                break
+        return found
+
+    def new_value(self) -> ValueRef:
+        start = self.pos
+        return self.token(_NEW_VALUE, "a name for a value, such as %0"), start
+
+    def argument(self) -> Argument:
+        name = self.new_value()
+        self.expect(":")
+        return Argument(name, self.type(), self.trailing_location(self.location(name[1])))
+
+    def successor(self) -> Block:
+        start = self.pos
+        return self.labels.use(self.token(_LABEL, "a block, such as ^bb1"), start)
+
+    def optional_dictionary(self) -> DictAttr:
+        return self.dictionary() if self.at("{") and not self.at("{-#") else NO_ATTRIBUTES
+
+    def trailing_location(self, location: SourceLocation) -> SourceLocation:
+        """Read a `loc(...)` into `location`, if there is one."""
+        if self.at("loc") and self.accept_keyword("loc"):
+            start, depth = self.pos, self._depth
+            try:
+                location.attribute = location_attribute(self)
+            except UndefinedAliasError:
+                self._depth = depth
+                self.deferred_locations.append((location, start))
+                self.advance(self.balanced_end(start))
+        return location
+
+    def region(self, owner: OpInfo, arguments: Sequence[Argument] = ()) -> Region:
+        if self.region_depth >= MAX_REGION_DEPTH:
+            raise self.error(f"regions may nest at most {MAX_REGION_DEPTH} deep")
+        self.expect("{")
+        region, visible = Region(), len(self.values.visible)
+        outer = self.labels, self.default_dialect, self.region_depth
+        self.labels, self.default_dialect = BlockNames(self), owner.default_dialect
+        self.region_depth += 1
+        try:
+            if arguments and self.at("^"):
+                raise self.error("the entry block cannot have a label: its arguments are already named")
+            while not self.at("}") or (arguments and not region.blocks):
+                block = self._block_header(() if region.blocks else arguments)
+                region.insert([block])
+                if owner.is_symbol_table:
+                    self.symbol_table_body(block)
+                else:
+                    self._block_body(block)
+            self.labels.check_all_defined()
+        finally:
+            self.labels, self.default_dialect, self.region_depth = outer
+            self.values.forget_since(visible)
+        self.advance(self.pos + 1)
+        return region
+
+    def _block_header(self, arguments: Sequence[Argument]) -> Block:
+        start = self.pos
+        if label := self.match(_LABEL):
+            block = self.labels.define(label[0], start)
+            arguments = self.bracketed("(", self.argument) if self.at("(") else ()
+            self.expect(":")
+        elif self.at("^"):
+            raise self.expected("a block label")
+        else:
+            block = Block()
+        for name, type, location in arguments:
+            self.values.define(name, (block.add_argument(type, location),))
+        return block
+
+    def symbol_table_body(self, block: Block) -> None:
+        self._block_body(block)
+
+    def _block_body(self, block: Block) -> None:
+        text, source, templates, values = self.text, self.source, self._templates, self.values
+        visible, awaited, insert = values.visible, values.awaited, block.insert
+        while True:
+            line = _match_line(text, self.pos)
+            if line is not None and not awaited:
+                result, name, operand_text, rest = line.groups()
+                template = templates.get((name, rest))
+                operands = None if template is None else _typed(visible, operand_text, template[2])
+                if (
+                    template
+                    and operands is not None
+                    and len(template[3]) == (result is not None)
+                    and result not in visible
+                ):
+                    op = Operation(
+                        template[0],
+                        operands,
+                        template[3],
+                        template[1],
+                        SourceLocation(source, line.start(2) - 1),
+                    )
+                    if result is not None:
+                        visible[result] = op.results[0]
+                    insert(op, None)
+                    self.end, self.pos = line.end(4), line.end()
+                    continue
+            if text.startswith(("}", "^"), self.pos):
+                return
+            insert(self.operation(), None)
+
+    def operation(self) -> Operation:
+        start = self.pos
+        groups = self._result_names()
+        op = self.generic_operation() if self.at('"') else self._custom_operation()
+        results = op.results
+        if groups and (named := sum([count for _, count in groups])) != len(results):
+            raise self.error(f"'{op.name}' has {len(results)} results, but {named} are named", start)
+        first = 0
+        for name, count in groups:
+            self.values.define(name, results[first : first + count])
+            first += count
+        return op
+
+    def _result_names(self) -> list[tuple[ValueRef, int]]:
+        if usual := _match_results(self.text, self.pos):
+            self.end = self.pos = usual.end()
+            first = (usual[1], usual.start()), 1
+            return [first, ((usual[2], usual.start(2)), 1)] if usual[2] else [first]
+        if not self.at("%"):
+            return []
+        groups = self.separated(lambda: (self.new_value(), self.integer() if self.accept(":") else 1))
+        for (_, offset), count in groups:
+            if count < 1:
+                raise self.error("a name stands for at least one result", offset)
+        self.expect("=")
+        return groups
+
+    def wrapped_operation(self) -> Operation:
+        """A generic op that custom syntax holds in a region of its own, without braces."""
+        self.region_depth += 1
+        try:
+            if self.region_depth > MAX_REGION_DEPTH:
+                raise self.error(f"regions may nest at most {MAX_REGION_DEPTH} deep")
+            return self.generic_operation()
+        finally:
+            self.region_depth -= 1
+
+    def generic_operation(self) -> Operation:
+        location = self.location()
+        line = _match_line(self.text, self.pos)
+        template = line and self._templates.get((line[2], line[4]))
+        if line and template and not line[1]:
+            operands = _typed(self.values.visible, line[3], template[2])
+            if operands is not None:
+                self.end, self.pos = line.end(4), line.end()
+                return Operation(template[0], operands, template[3], template[1], location)
+        info = self.generic_info(self.string(), location)
+        references = self.bracketed("(", self.operand)
+        operands_end = self.end
+        successors = self.bracketed("[", self.successor) if self.at("[") else ()
+        properties = None
+        if self.accept("<"):
+            properties = self.dictionary() if self.at("{") else self.attribute()
+            self.expect(">")
+        regions = []
+        for _ in self.items("(", ")") if self.at("(") else ():
+            regions.append(self.region(info))
+        attrs = self._attributes(info, properties, self.optional_dictionary(), location)
+        self.expect(":")
+        signature = self.signature()
+        if line and (operands_end, self.end) == line.span(4) and not regions and not successors:
+            self._templates[line[2], line[4]] = info, attrs, signature.inputs, signature.results
+        operands = self._resolve(references, signature.inputs, info, location)
+        self.trailing_location(location)
+        return Operation(info, operands, signature.results, attrs, location, regions or (), successors)
+
+    def generic_info(self, name: str, location: Location) -> OpInfo:
+        if not name or "\0" in name:
+            raise OptError("expected the name of an operation", location)
+        info = self.context.op_info(self.context.former_names.get(name, name) if "." in name else name)
+        if not info.registered and not info.dialect.allows_unknown_ops:
+            raise OptError(f"dialect '{info.dialect.name}' has no operation '{name}'", location)
+        return info
+
+    def custom_info(self, name: str, location: Location) -> OpInfo:
+        """The op that a bare name stands for. Raises unless we can read its custom form."""
+        context = self.context
+        if "." not in name and self.default_dialect:
+            info = context.dialect(self.default_dialect).op(name)
+            if info.registered:
+                return info
+        name = context.former_names.get(name, name)
+        if "." not in name:
+            raise OptError(f"'{name}' is not an operation; this line is not MLIR", location)
+        info = context.op_info(name)
+        dialect = info.dialect
+        if info in dialect.forms:
+            return info
+        if dialect.is_foreign or (info.registered and dialect.has_unknown_forms):
+            raise UnknownSyntaxError(name, location)
+        if info.registered or dialect.allows_unknown_ops:
+            raise OptError(f"'{name}' has no custom form; write it as \"{name}\"(...)", location)
+        raise OptError(f"dialect '{dialect.name}' has no operation '{name}'", location)
+
+    def _custom_operation(self) -> Operation:
+        location = self.location()
+        name = self.peek_keyword()
+        if not name:
+            raise (
+                self.expected("'}'")
+                if self.at_end()
+                else self.error("expected an operation; this is not MLIR")
+            )
+        info = self.custom_info(name, location)
+        self.advance(self.pos + len(name))
+        state = OpState(info, location)
+        for piece in info.dialect.forms[info]:
+            piece.parse(self, state)
+        info, location = state.info, state.location
+        operands = self._resolve(state.operands, state.operand_types, info, location)
+        attrs = self._attributes(
+            info, None, DictAttr.of(state.attrs) if state.attrs else NO_ATTRIBUTES, location
+        )
+        self.trailing_location(location)
+        return Operation(
+            info, operands, state.result_types, attrs, location, state.regions or (), state.successors or ()
+        )
+
+    def _resolve(
+        self, references: Sequence[ValueRef], types: Sequence[Type], info: OpInfo, location: Location
+    ) -> list[Value]:
+        if len(references) != len(types):
+            raise OptError(
+                f"'{info.name}' has {len(references)} operands, but types for {len(types)}", location
+            )
+        return [*map(self.values.use, references, types)]
+
+    def _attributes(
+        self, info: OpInfo, properties: Attribute | None, plain: DictAttr, location: Location
+    ) -> DictAttr:
+        """All of an op's attributes in one dictionary, with the defaults that MLIR stores."""
+        if properties is None and not info.inherent:
+            return plain
+        merged = self._merged_attributes.get((info, properties, plain))
+        if merged is not None:
+            return merged
+        entries = dict(plain.entries)
+        if not info.registered and properties is not None:
+            entries[OPAQUE_PROPERTIES] = properties
+        elif isinstance(properties, DictAttr):
+            entries.update([entry for entry in properties.entries if entry[0] in info.inherent])
+        elif properties is not None:
+            raise OptError(f"the properties of '{info.name}' must be a dictionary", location)
+        for kind in ("operand", "result"):
+            if f"{kind}SegmentSizes" in info.inherent and f"{kind}_segment_sizes" in entries:
+                entries[f"{kind}SegmentSizes"] = entries.pop(f"{kind}_segment_sizes")
+        for name, spelling in info.defaults.items():
+            if name not in entries:
+                entries[name] = AttributeParser(Source(spelling), self.context).attribute()
+        merged = self._merged_attributes[info, properties, plain] = DictAttr.of(entries)
+        return merged
+
+
+def _typed(visible: dict[str, Value], operand_text: str, types: Sequence[Type]) -> list[Value] | None:
+    """The operands of a remembered line, if they are plainly spelled, defined and of the right types."""
+    operands = []
+    index = 0
+    try:
+        for name in operand_text.split(", ") if operand_text else ():
+            value = visible[name]
+            if value.type is not types[index]:
+                return None
+            operands.append(value)
+            index += 1  # noqa: SIM113 (quicker than enumerate)
+    except LookupError:
+        return None
+    return operands if index == len(types) else None

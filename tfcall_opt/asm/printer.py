@@ -1,0 +1,211 @@
+"""Printing operations, blocks and regions as MLIR does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
+
+from tfcall_opt.asm.aliases import FileSpeller
+from tfcall_opt.asm.names import Names
+from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr, StringAttr, spell_entries
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Block, BlockArgument, Operation, Region, Value
+from tfcall_opt.ir.opinfo import OPAQUE_PROPERTIES, OpInfo
+from tfcall_opt.ir.spelling import quote, quote_if_needed
+from tfcall_opt.ir.types import Type, spell_results
+from tfcall_opt.ir.verbatim import VERBATIM
+
+
+class PrintOptions(NamedTuple):
+    generic: bool = False
+    debuginfo: bool = False
+    local_scope: bool = False
+    elide_above: int | None = None
+
+
+def print_file(root: Operation, context: Context, options: PrintOptions) -> list[str]:
+    """The text of `root` with its aliases and resources, in pieces: weights are not copied to join them."""
+    speller = FileSpeller(not options.local_scope, options.elide_above)
+    pieces = Printer(speller, options).root(root)
+    if speller.wanted:
+        before, after = speller.assign_aliases()
+        pieces = [before, *Printer(speller, options).root(root), after]
+    return pieces + _resource_section(context, speller.resource_keys)
+
+
+class Printer:
+    def __init__(self, speller: FileSpeller, options: PrintOptions) -> None:
+        self.speller = speller
+        self.options = options
+        self.names = Names(uses_hints=not options.generic)
+        self.pieces: list[str] = []
+        self.write = self.pieces.append
+        self.indent = ""
+        self._default_dialect = "builtin"
+        self._generic_parts: dict[tuple[OpInfo, DictAttr], tuple[str, str, str]] = {}
+        # The same, for ops that print in generic form and without a location.
+        self._plain_parts: dict[tuple[OpInfo, DictAttr], tuple[str, str, str]] = {}
+
+    def root(self, op: Operation) -> list[str]:
+        if self.options.generic:
+            self.names.name_uniquely(op)
+        self._operation(op)
+        return self.pieces
+
+    def values(self, values: Iterable[Value]) -> str:
+        return ", ".join(map(self.names.values.__getitem__, values))
+
+    def types(self, values: Iterable[Value]) -> str:
+        speller = self.speller
+        return ", ".join([speller[value.type] for value in values])
+
+    def signature(self, op: Operation) -> str:
+        return f"({self.types(op.operands)}) -> {self.result_types(op.result_types)}"
+
+    def result_types(self, types: Sequence[Type]) -> str:
+        return spell_results(types, self.speller)
+
+    def dictionary(self, attrs: DictAttr, elided: Container[str] = ()) -> str:
+        """A space and the attributes in braces, or nothing if there are none to print."""
+        if not elided:
+            return " " + self.speller[attrs] if attrs.entries else ""
+        entries = [entry for entry in attrs.entries if entry[0] not in elided]
+        return " " + spell_entries(entries, self.speller) if entries else ""
+
+    def argument(self, argument: BlockArgument, attrs: DictAttr = NO_ATTRIBUTES) -> str:
+        text = f"{self.names.values[argument]}: {self.speller[argument.type]}{self.dictionary(attrs)}"
+        if self.options.debuginfo:
+            text += " " + self.speller.argument_location(argument.location.resolve())
+        return text
+
+    def region(self, region: Region, *, entry_label: bool = True, terminator: bool = True) -> None:
+        """Print a region whose arguments no custom syntax has named before."""
+        if self.options.generic:
+            self.blocks(region, entry_label=entry_label)
+        else:
+            outer = self.names.enter(region)
+            self.blocks(region, entry_label=entry_label, terminator=terminator)
+            self.names.leave(outer)
+
+    def blocks(self, region: Region, *, entry_label: bool = False, terminator: bool = True) -> None:
+        """Print a region between `names.enter` and `names.leave`."""
+        assert region.op is not None
+        outer = self.indent, self._default_dialect
+        self.indent, self._default_dialect = self.indent + "  ", region.op.info.default_dialect
+        self.write("{\n")
+        predecessors = region.predecessors() if len(region.blocks) > 1 else {}
+        for index, block in enumerate(region.blocks):
+            if index:
+                self.write(f"{outer[0]}{self._label(block)}{self._predecessors(predecessors[block])}\n")
+            elif entry_label and (block.arguments or block.first is None):
+                self.write(f"{outer[0]}{self._label(block)}\n")
+            self._block_body(block.first, None if terminator else block.last)
+        self.indent, self._default_dialect = outer
+        self.write(self.indent + "}")
+
+    def _label(self, block: Block) -> str:
+        arguments = f"({', '.join(map(self.argument, block.arguments))})" if block.arguments else ""
+        return f"{self.names.blocks[block]}{arguments}:"
+
+    def _predecessors(self, blocks: list[Block]) -> str:
+        count = "pred" if len(blocks) == 1 else f"{len(blocks)} preds"
+        labels = ", ".join([self.names.blocks[block] for block in blocks])
+        return f"  // {count}: {labels}" if blocks else "  // no predecessors"
+
+    def _block_body(self, op: Operation | None, stop: Operation | None) -> None:
+        """Most ops are generic, with one result and no regions; those are printed right here."""
+        names, speller, write, indent = self.names.values, self.speller, self.write, self.indent
+        plain = self._plain_parts
+        while op is not None and op is not stop:
+            results = op.results
+            parts = plain.get((op.info, op.attrs))
+            if parts is None or len(results) != 1 or op.regions or op.successors:
+                self._operation(op)
+            else:
+                operands, types, result = [], [], results[0]
+                for operand in op.operands:
+                    operands.append(names[operand])
+                    types.append(speller[operand.type])
+                result_type = speller[result.type]
+                if result_type[0] == "(":
+                    result_type = f"({result_type})"
+                write(
+                    f"{indent}{names[result]} = {parts[0]}{', '.join(operands)}){parts[1]}{parts[2]}"
+                    f" : ({', '.join(types)}) -> {result_type}\n"
+                )
+            op = op.next
+
+    def _operation(self, op: Operation) -> None:
+        write, info, options = self.write, op.info, self.options
+        if info is VERBATIM:
+            self._verbatim(op.attr("text", StringAttr).value)
+            return
+        if options.debuginfo and not options.local_scope:
+            self.speller.note(op.location.resolve(), is_needed_early=False)
+        results = op.results
+        if results:
+            defined = self.names.values[results[0]] if len(results) == 1 else self.names.definitions[op]
+            write(f"{self.indent}{defined} = ")
+        else:
+            write(self.indent)
+        form = None if options.generic else info.dialect.forms.get(info)
+        if form is None or not all([piece.fits(op) for piece in form]):
+            self.generic(op)
+        else:
+            is_default = info.dialect.name == self._default_dialect and info.name.count(".") == 1
+            write(info.name.partition(".")[2] if is_default else info.name)
+            for piece in form:
+                piece.print(self, op)
+        write(f" {self.speller.op_location(op.location.resolve())}\n" if options.debuginfo else "\n")
+
+    def generic(self, op: Operation) -> None:
+        """Print an op in generic form, from its name to its type."""
+        write = self.write
+        name, properties, attributes = self._parts(op)
+        write(f"{name}{self.values(op.operands)})")
+        if op.successors:
+            write(f"[{', '.join([self.names.blocks[block] for block in op.successors])}]")
+        write(properties)
+        for index, region in enumerate(op.regions):
+            write(", " if index else " (")
+            self.region(region)
+        write(f"{')' if op.regions else ''}{attributes} : {self.signature(op)}")
+
+    def properties_and_attributes(self, op: Operation) -> str:
+        return "".join(self._parts(op)[1:])
+
+    def _parts(self, op: Operation) -> tuple[str, str, str]:
+        """A generic op's opening, its properties and its other attributes."""
+        info, attrs = key = op.info, op.attrs
+        parts = self._generic_parts.get(key)
+        if parts is None:
+            properties = ""
+            if inherent := [entry for entry in attrs.entries if entry[0] in info.inherent]:
+                properties = f" <{spell_entries(inherent, self.speller)}>"
+            elif (opaque := attrs.get(OPAQUE_PROPERTIES)) is not None:
+                properties = f" <{self.speller[opaque]}>"
+            others = self.dictionary(attrs, info.inherent or (OPAQUE_PROPERTIES,))
+            parts = self._generic_parts[key] = quote(info.name) + "(", properties, others
+            if not self.options.debuginfo and info not in info.dialect.forms:
+                self._plain_parts[key] = parts
+        return parts
+
+    def _verbatim(self, text: str) -> None:
+        self.speller.resource_keys.update(dict.fromkeys(re.findall(r'dense_resource<"?([^">]*)', text)))
+        for line in text.split("\n"):
+            self.write(f"{self.indent}{line}\n" if line else "\n")
+
+
+def _resource_section(context: Context, used_keys: dict[str, None]) -> list[str]:
+    """Builtin blobs are printed only while a constant names them; what others own we cannot tell."""
+    groups = []
+    for group, owners in sorted(context.resources.items()):
+        sections = []
+        for owner, entries in owners.items():
+            keys = [key for key in used_keys if key in entries] if owner == "builtin" else entries
+            if lines := [f"      {quote_if_needed(key)}: {entries[key]}" for key in keys]:
+                sections.append(f"    {quote_if_needed(owner)}: {{\n" + ",\n".join(lines) + "\n    }")
+        if sections:
+            groups.append(f"  {group}: {{\n" + ",\n".join(sections) + "\n  }")
+    return ["\n{-#\n", ",\n".join(groups), "\n#-}\n"] if groups else []
