@@ -1,0 +1,105 @@
+"""The worklist driver: applies folders and patterns, in MLIR's order, until nothing changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Operation, Region
+from tfcall_opt.ir.effects import is_removable
+from tfcall_opt.rewrite.folding import ConstantPool, fold
+from tfcall_opt.rewrite.regions import erase_dead_arguments, erase_unreachable_blocks, merge_identical_blocks
+from tfcall_opt.rewrite.rewriter import Pattern, Rewriter
+
+
+class GreedyOptions(NamedTuple):
+    max_iterations: int = 10  # negative for no limit
+    max_rewrites: int = -1  # likewise
+    top_down: bool = True
+    region_simplify: str = "normal"
+    allows: Callable[[Pattern], bool] | None = None
+
+
+def canonicalize(root: Operation, context: Context, options: GreedyOptions) -> bool:
+    """Simplify all inside `root`. Returns whether that ended because nothing was left to do."""
+    context.load_rewrites()
+    if root.info.is_symbol_table and all(op.info.is_isolated or not op.results for op in root.body):
+        # Nothing flows between these, so one that is finished need not wait for the others.
+        return all([canonicalize(op, context, options) for op in root.body if op.regions])  # noqa: C419
+    iterations = 0
+    while iterations != options.max_iterations:
+        iterations += 1
+        if not _Round(root, context, options).run():
+            return True
+    return False
+
+
+class _Round:
+    def __init__(self, root: Operation, context: Context, options: GreedyOptions) -> None:
+        self.root = root
+        self.options = options
+        self.rewriter = Rewriter(context, root)
+        self.constants = ConstantPool()
+        self.candidates: list[Operation] = []
+        self.branching_regions: list[Region] = []
+
+    def run(self) -> bool:
+        for region in self.root.regions:
+            self._gather(region)
+        self.rewriter.worklist = dict.fromkeys(
+            self.candidates[::-1] if self.options.top_down else self.candidates
+        )
+        changed = [erase_unreachable_blocks(region) for region in self.branching_regions]
+        changed.append(self._drain())
+        for region in self.branching_regions if self.options.region_simplify != "disabled" else ():
+            if region.op is self.root or (region.op and region.op.block):
+                changed += [erase_unreachable_blocks(region), erase_dead_arguments(region)]
+                changed.append(
+                    self.options.region_simplify == "aggressive" and merge_identical_blocks(region)
+                )
+        return any(changed)
+
+    def _gather(self, region: Region) -> None:
+        """Pool the constants, and list the ops that have a rewrite or may be dead."""
+        add, pool, top_down = self.candidates.append, self.constants, self.options.top_down
+        if len(region.blocks) > 1:
+            self.branching_regions.append(region)
+        for block in region.blocks:
+            following = block.first
+            while following is not None:
+                op, following = following, following.next
+                info = op.info
+                if op.regions:
+                    if top_down:
+                        add(op)
+                    for inner in op.regions:
+                        self._gather(inner)
+                    if not top_down:
+                        add(op)
+                elif info.is_constant:
+                    if pool.add(op) and not op.results[0].uses:
+                        add(op)
+                elif info.folders or info.patterns or not op.results or not op.results[0].uses:
+                    add(op)
+
+    def _drain(self) -> bool:
+        rewriter, worklist, allows = self.rewriter, self.rewriter.worklist, self.options.allows
+        rewrites_left, changed = self.options.max_rewrites, False
+        while worklist and rewrites_left:
+            op = worklist.popitem()[0]
+            if op.block is None:
+                continue
+            info, results = op.info, op.results
+            if not (results and results[0].uses) and not op.is_used() and is_removable(op):
+                rewriter.erase(op)
+                changed = True
+            elif info.folders and fold(op, rewriter):
+                changed = True
+            else:
+                for pattern in info.patterns:
+                    if (allows is None or allows(pattern)) and pattern(op, rewriter):
+                        rewrites_left -= 1
+                        changed = True
+                        break
+        return changed
