@@ -1,0 +1,76 @@
+"""Making calls out of launches and constant branches, without losing an effect."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from tfcall_opt.dialects.tf.effects import has_effects
+from tfcall_opt.dialects.tf.ops import PARTITIONED_CALL, STATEFUL_CALL, device_and_underscored
+from tfcall_opt.ir.attributes import TRUE, ArrayAttr, DictAttr, StringAttr, SymbolRefAttr
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.symbols import function_type
+from tfcall_opt.ir.types import TensorType
+from tfcall_opt.rewrite.folding import constant_int, dense_constant
+from tfcall_opt.rewrite.rewriter import Rewriter
+
+_NO_CONFIGURATION = dict.fromkeys(("config", "config_proto", "executor_type"), StringAttr(""))
+
+
+def new_call(
+    callee: Attribute,
+    arguments: Sequence[Value],
+    replacing: Operation,
+    attrs: Mapping[str, Attribute],
+    *,
+    stateful: bool,
+) -> Operation:
+    """A `tf.PartitionedCall` is erased when unused, so only a callee without effects may get one."""
+    all_attrs = DictAttr.of({**attrs, **_NO_CONFIGURATION, "f": callee})
+    info = STATEFUL_CALL if stateful else PARTITIONED_CALL
+    return Operation(info, arguments, replacing.result_types, all_attrs, replacing.location)
+
+
+def call_known_branch(case: Operation, rewriter: Rewriter) -> bool:
+    """Call the branch of a `tf.Case` that a constant selects; out of range means the last."""
+    selector, *arguments = case.operands
+    index = constant_int(selector)
+    if index is None:
+        return False
+    branches = case.attr("branches", ArrayAttr)
+    callee = branches[index if 0 <= index < len(branches) else -1]
+    function = rewriter.context.symbols.resolve(case, callee.symbols[0])
+    stateful = case.attrs.get("is_stateless") is not TRUE and has_effects(function, rewriter.context)
+    rewriter.replace(case, new_call(callee, arguments, case, device_and_underscored(case), stateful=stateful))
+    return True
+
+
+def call_known_side(branch: Operation, rewriter: Rewriter) -> bool:
+    """Call the side of a `tf.If` that a constant selects."""
+    selector, *arguments = branch.operands
+    condition, constant = constant_int(selector), dense_constant(selector)
+    # A condition that is not a scalar is true whenever it has elements, whatever they are.
+    if condition is None or constant is None or (constant.type.shape and not condition):
+        return False
+    callee = branch.attrs.by_name["then_branch" if condition else "else_branch"]
+    stateful = branch.attrs.get("is_stateless") is not TRUE
+    rewriter.replace(
+        branch, new_call(callee, arguments, branch, device_and_underscored(branch), stateful=stateful)
+    )
+    return True
+
+
+def call_launched_function(launch: Operation, context: Context) -> bool:
+    """Replace a `tf_device.launch_func` by a call on its device, unless no valid call could stand there."""
+    callee = launch.attr("func", SymbolRefAttr)
+    function = context.symbols.resolve(launch, callee)
+    if function is None or "function_type" not in function.attrs:
+        return False
+    are_tensors = all(isinstance(value.type, TensorType) for value in launch.operands + launch.results)
+    if not are_tensors or len(function_type(function).inputs) != len(launch.operands):
+        return False
+    attrs = {"device": launch.attr("device", StringAttr)}
+    call = new_call(callee, launch.operands, launch, attrs, stateful=has_effects(function, context))
+    launch.replace_with(call.insert_before(launch).results)
+    return True

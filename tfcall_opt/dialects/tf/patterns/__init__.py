@@ -1,0 +1,1 @@
+"""The folders and canonicalization patterns of the tf dialect, by subject."""

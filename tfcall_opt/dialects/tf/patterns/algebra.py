@@ -1,0 +1,172 @@
+"""Algebraic rewrites that keep every bit of the result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfcall_opt.dialects.tf.ops import new_constant, new_like, tf
+from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.elements import DenseAttr
+from tfcall_opt.ir.types import FloatType, IntegerType, TensorType, element_of, shape_of
+from tfcall_opt.rewrite.folding import dense_constant
+from tfcall_opt.rewrite.rewriter import Rewriter
+
+# The operand that changes nothing: its value for integers and for floats, and whether it may come first.
+# Adding a float 0.0 would turn -0.0 into 0.0.
+_NEUTRAL: dict[str, tuple[int, float, bool]] = {
+    "tf.AddV2": (0, -0.0, True),
+    "tf.Sub": (0, 0.0, False),
+    "tf.Mul": (1, 1.0, True),
+    "tf.Div": (1, 1.0, False),
+    "tf.RealDiv": (1, 1.0, False),
+}
+# What each becomes when an operand is negated.
+_NEGATED_OPERAND = {"tf.AddV2": "Sub", "tf.Sub": "AddV2"}
+_OPPOSITES = {
+    "tf.Equal": "NotEqual",
+    "tf.NotEqual": "Equal",
+    "tf.Less": "GreaterEqual",
+    "tf.LessEqual": "Greater",
+    "tf.Greater": "LessEqual",
+    "tf.GreaterEqual": "Less",
+}
+
+
+def _is_splat_of(value: Value, integer: int, real: float) -> bool:
+    constant = dense_constant(value)
+    if constant is None or not constant.is_splat:
+        return False
+    element = constant.type.element
+    if isinstance(element, FloatType):
+        return constant.stored() == [element.format.from_float(real)]
+    return isinstance(element, IntegerType) and constant.stored() == [integer]
+
+
+def _made_by(value: Value, name: str) -> Operation | None:
+    op = value.op
+    return op if op is not None and op.info.name == name else None
+
+
+def _is_real(value: Value) -> bool:
+    return isinstance(element_of(value.type), IntegerType | FloatType)
+
+
+@tf.folds(*[name.removeprefix("tf.") for name in _NEUTRAL])
+def neutral_operand(op: Operation) -> Sequence[Value] | None:
+    type = op.results[0].type
+    for side, neutral in enumerate(op.operands):
+        if (
+            neutral.op is not None
+            and neutral.op.info.is_constant
+            and (other := op.operands[1 - side]).type is type
+        ):
+            integer, real, commutes = _NEUTRAL[op.info.name]
+            # Unless shapes are static, only a scalar is sure not to broadcast the other operand.
+            is_narrow = shape_of(neutral.type) == () or (
+                isinstance(type, TensorType) and type.size is not None
+            )
+            if is_narrow and (side or commutes) and _is_splat_of(neutral, integer, real):
+                return [other]
+    return None
+
+
+@tf.folds("AddN")
+def sum_with_zeros(op: Operation) -> Sequence[Value] | None:
+    terms = [operand for operand in op.operands if not _is_splat_of(operand, 0, 0.0)] or op.operands[:1]
+    is_static = isinstance(op.result.type, TensorType) and op.result.type.size is not None
+    return terms if len(terms) == 1 and (is_static or len(op.operands) == 1) else None
+
+
+@tf.folds("Neg", "LogicalNot", "Invert", "Conj")
+def undone(op: Operation) -> Sequence[Value] | None:
+    inner = _made_by(op.operands[0], op.info.name)
+    return inner.operands if inner else None
+
+
+@tf.folds("Abs", "Ceil", "Floor", "OnesLike", "Relu", "Relu6", "Rint", "Round", "Sign", "ZerosLike")
+def repeated(op: Operation) -> Sequence[Value] | None:
+    is_rounded = op.name == "tf.Sign" and not _is_real(op.result)
+    return op.operands if _made_by(op.operands[0], op.info.name) and not is_rounded else None
+
+
+@tf.canonicalizes("Add")
+def current_add(op: Operation, rewriter: Rewriter) -> bool:
+    """`tf.Add` differs from `tf.AddV2` only in also joining strings."""
+    if not _is_real(op.result):
+        return False
+    rewriter.replace(op, new_like(op, "AddV2", op.operands))
+    return True
+
+
+@tf.canonicalizes("AddV2", "Sub")
+def absorb_negation(op: Operation, rewriter: Rewriter) -> bool:
+    for side in (0, 1) if op.info.name == "tf.AddV2" else (1,):
+        if negation := _made_by(op.operands[side], "tf.Neg"):
+            rewriter.replace(
+                op, new_like(op, _NEGATED_OPERAND[op.name], [op.operands[1 - side], *negation.operands])
+            )
+            return True
+    return False
+
+
+@tf.canonicalizes("LogicalNot")
+def opposite_comparison(op: Operation, rewriter: Rewriter) -> bool:
+    """With a NaN, an ordering and its opposite are both false, so only integers have one."""
+    compare = op.operands[0].op
+    if compare is None or compare.name not in _OPPOSITES:
+        return False
+    if "Equal" not in (_OPPOSITES[compare.name], compare.name[3:]):
+        if not isinstance(element_of(compare.operands[0].type), IntegerType):
+            return False
+    opposite = new_like(op, _OPPOSITES[compare.name], compare.operands)
+    opposite.attrs = opposite.attrs.updated(
+        {k: v for k, v in compare.attrs.entries if k in compare.info.inherent}
+    )
+    rewriter.replace(op, opposite)
+    return True
+
+
+@tf.canonicalizes("Square")
+def squared_difference(op: Operation, rewriter: Rewriter) -> bool:
+    """For complex numbers, `tf.SquaredDifference` multiplies by the conjugate."""
+    difference, element = _made_by(op.operands[0], "tf.Sub"), element_of(op.result.type)
+    if difference is None or str(element) not in ("bf16", "f16", "f32", "f64", "i32", "i64"):
+        return False
+    rewriter.replace(op, new_like(op, "SquaredDifference", difference.operands))
+    return True
+
+
+@tf.canonicalizes("Maximum")
+def maximum_with_zero(op: Operation, rewriter: Rewriter) -> bool:
+    value, zero = op.operands
+    if shape_of(zero.type) != () or not _is_splat_of(zero, 0, 0.0):
+        return False
+    # On a GPU, `tf.Relu` has no kernel for most integers.
+    if not isinstance(element_of(value.type), FloatType) and "GPU" in str(op.attrs.get("device")):
+        return False
+    rewriter.replace(op, new_like(op, "Relu", [value]))
+    return True
+
+
+@tf.canonicalizes("RealDiv")
+def divide_by_power_of_two(op: Operation, rewriter: Rewriter) -> bool:
+    """Only a power of two has an exact reciprocal."""
+    dividend, divisor = op.operands
+    constant = dense_constant(divisor)
+    element = constant and constant.type.element
+    if (
+        not constant
+        or not isinstance(element, FloatType)
+        or not constant.is_splat
+        or dense_constant(dividend)
+    ):
+        return False
+    format, (bits,) = element.format, constant.stored()
+    reciprocal = 1 / format.to_float(bits) if format.is_normal_power_of_two(bits) else 0.0
+    if not format.is_normal_power_of_two(format.from_float(reciprocal)):
+        return False
+    factor = new_constant(
+        DenseAttr.of(constant.type, [format.from_float(reciprocal)]), divisor.type, op.location
+    )
+    rewriter.replace(op, new_like(op, "Mul", [dividend, rewriter.insert(factor, op).result]))
+    return True

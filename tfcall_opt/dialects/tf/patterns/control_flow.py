@@ -1,0 +1,155 @@
+"""Branches that a constant decides, and values that only pass through region control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfcall_opt.dialects.tf.calls import call_known_branch, call_known_side
+from tfcall_opt.dialects.tf.ops import device_and_underscored, new_cast, new_constant, tf
+from tfcall_opt.dialects.tf_type import TfType
+from tfcall_opt.ir.attributes import TRUE, DictAttr
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
+from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.types import I1, FloatType, IntegerType, TensorType, Type
+from tfcall_opt.rewrite.folding import constant_int
+from tfcall_opt.rewrite.results import forward_results
+from tfcall_opt.rewrite.rewriter import Rewriter
+
+_BOOLEAN = TensorType((), I1)
+
+tf.canonicalizes("Case")(call_known_branch)
+tf.canonicalizes("If")(call_known_side)
+
+
+@tf.canonicalizes("Case", "If")
+def drop_output_shapes(op: Operation, rewriter: Rewriter) -> bool:
+    """The result types say the same."""
+    if "output_shapes" not in op.attrs:
+        return False
+    op.attrs = op.attrs.without("output_shapes")
+    rewriter.revisit(op)
+    return True
+
+
+def _as_type(value: Value, type: Type, before: Operation, rewriter: Rewriter) -> Value:
+    return (
+        value
+        if value.type is type
+        else rewriter.insert(new_cast(value, type, before.location), before).result
+    )
+
+
+@tf.canonicalizes("IfRegion", "CaseRegion")
+def inline_known_region(op: Operation, rewriter: Rewriter) -> bool:
+    """Keep only the region that a constant selects."""
+    selector = constant_int(op.operands[0])
+    if selector is None:
+        return False
+    index = 1 - selector if op.name == "tf.IfRegion" else selector
+    block = op.regions[index if 0 <= index < len(op.regions) else -1].blocks[0]
+    end = block.terminator
+    values = [
+        _as_type(value, type, end, rewriter)
+        for value, type in zip(end.operands, op.result_types, strict=True)
+    ]
+    rewriter.inline_block(block, op)
+    rewriter.replace(op, values)
+    return True
+
+
+def resolve_constant_branches(function: Operation, context: Context) -> None:
+    """Apply just the patterns that choose a branch, for a clean-up that does not canonicalize."""
+    rewriter = Rewriter(context)
+    patterns = {"tf.Case": call_known_branch, "tf.If": call_known_side}
+    for op in function.find(*patterns, "tf.IfRegion", "tf.CaseRegion"):
+        if op.block is not None:
+            patterns.get(op.name, inline_known_region)(op, rewriter)
+
+
+@tf.canonicalizes("IfRegion", "CaseRegion")
+def forward_common_results(op: Operation, rewriter: Rewriter) -> bool:
+    """A value that every region yields comes from outside, so the op need not return it."""
+    ends = [region.blocks[0].terminator for region in op.regions]
+    forwarded = {
+        result.index: value
+        for result, value in zip(op.results, ends[0].operands, strict=True)
+        if value.type is result.type
+        and value.block is not ends[0].block
+        and all(end.operands[result.index] is value for end in ends)
+    }
+    if forwarded:
+        forward_results(op, forwarded, ends, rewriter)
+    return bool(forwarded)
+
+
+@tf.canonicalizes("WhileRegion")
+def cast_loop_inputs(loop: Operation, rewriter: Rewriter) -> bool:
+    """Give each input the type that both regions take it as."""
+    condition, body = (region.blocks[0].argument_types for region in loop.regions)
+    wanted = [b if b is c else value.type for value, b, c in zip(loop.operands, body, condition, strict=True)]
+    if wanted == list(loop.operand_types):
+        return False
+    rewriter.set_operands(
+        loop, [_as_type(v, type, loop, rewriter) for v, type in zip(loop.operands, wanted, strict=True)]
+    )
+    return True
+
+
+@tf.canonicalizes("WhileRegion")
+def forward_loop_invariants(loop: Operation, rewriter: Rewriter) -> bool:
+    """A value that the body hands on unchanged is used from outside, and leaves the loop if it can."""
+    condition, body = (region.blocks[0] for region in loop.regions)
+    # A condition that forwards its arguments would have to change in step.
+    if len(condition.terminator.operands) > 1:
+        return False
+    changed, removed = False, {}
+    for index, (start, yielded) in enumerate(zip(loop.operands, body.terminator.operands, strict=True)):
+        if yielded is not start and yielded is not body.arguments[index]:
+            continue
+        carriers = (body.arguments[index], condition.arguments[index], loop.results[index])
+        for carrier in carriers:
+            if carrier.type is start.type and carrier.uses:
+                rewriter.replace_uses(carrier, start)
+                changed = True
+        if not any(carrier.uses for carrier in carriers):
+            removed[index] = start
+    if removed:
+        for block in (condition, body):
+            block.remove_arguments(removed)
+        rewriter.set_operands(
+            loop, [value for index, value in enumerate(loop.operands) if index not in removed]
+        )
+        forward_results(loop, removed, [body.terminator], rewriter)
+    return changed or bool(removed)
+
+
+@tf.folds("ToBool")
+def known_truth(op: Operation) -> Sequence[Value | Attribute] | None:
+    """A tensor that is not a scalar is true if it has elements."""
+    type = op.operands[0].type
+    if type is _BOOLEAN:
+        return op.operands
+    if isinstance(type, TensorType) and type.shape and (type.size is not None or 0 in type.shape):
+        return [DenseAttr.of(_BOOLEAN, [0 not in type.shape])]
+    return None
+
+
+@tf.canonicalizes("ToBool")
+def compare_scalar_with_zero(op: Operation, rewriter: Rewriter) -> bool:
+    type = op.operands[0].type
+    if not isinstance(type, TensorType) or type.shape != ():
+        return False
+    if isinstance(type.element, IntegerType | FloatType):
+        zero: Attribute = DenseAttr.of(type, [0])
+    elif type.element is TfType("string"):
+        zero = DenseStringsAttr.of(type, [""])
+    else:
+        return False
+    constant = rewriter.insert(new_constant(zero, type, op.location), op)
+    attrs = DictAttr.of({**device_and_underscored(op), "incompatible_shape_error": TRUE})
+    rewriter.replace(
+        op, Operation(tf.op("NotEqual"), [*op.operands, constant.result], op.result_types, attrs, op.location)
+    )
+    return True

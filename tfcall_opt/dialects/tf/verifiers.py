@@ -1,0 +1,127 @@
+"""The structural rules of TensorFlow's calls and control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from tfcall_opt.dialects.func import referenced_signature
+from tfcall_opt.dialects.tf.ops import YIELD, tf
+from tfcall_opt.dialects.tf_type import cast_compatible, elements_compatible
+from tfcall_opt.ir.attributes import ArrayAttr, SymbolRefAttr
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.symbols import SymbolTables
+from tfcall_opt.ir.types import I1, I32, TensorType, Type, element_of
+
+Types = Sequence[Type]
+
+
+def _check_compatible(
+    op: Operation, first: tuple[str, Types], second: tuple[str, Types], shapes: bool = True
+) -> None:
+    (first_name, first_types), (second_name, second_types) = first, second
+    if first_types == second_types:
+        return
+    if len(first_types) != len(second_types):
+        raise op.error(f"has {len(first_types)} {first_name}, but {len(second_types)} {second_name}")
+    for index, (a, b) in enumerate(zip(first_types, second_types, strict=True)):
+        if not (cast_compatible(a, b) if shapes else elements_compatible(element_of(a), element_of(b))):
+            raise op.error(f"has {a} at index {index} of its {first_name}, but {b} in its {second_name}")
+
+
+@tf.verifies("If", "Case", "While", "PartitionedCall", "StatefulPartitionedCall", "LegacyCall")
+def _values_are_tensors(op: Operation, symbols: SymbolTables) -> None:
+    for value in op.operands + op.results:
+        if not isinstance(value.type, TensorType):
+            raise op.error(f"takes and returns only tensors, not {value.type}")
+
+
+@tf.verifies("PartitionedCall", "StatefulPartitionedCall", "LegacyCall", "TPUPartitionedCall")
+def _call_matches_callee(call: Operation, symbols: SymbolTables) -> None:
+    callee = call.attr("f", SymbolRefAttr)
+    signature = referenced_signature(call, callee, symbols)
+    # The last operand of a TPU call is its device ordinal.
+    count = len(call.operands) - (call.name == "tf.TPUPartitionedCall")
+    if signature and count != len(signature.inputs):
+        raise call.error(f"passes {count} arguments, but {callee} takes {len(signature.inputs)}")
+
+
+@tf.verifies("Case", "CaseRegion", "IfRegion")
+def _selector_is_scalar(op: Operation, symbols: SymbolTables) -> None:
+    type, element = op.operands[0].type, I1 if op.name == "tf.IfRegion" else I32
+    if not isinstance(type, TensorType) or type.element is not element or type.shape:
+        raise op.error(f"selects by a scalar tensor of {element}, not by {type}")
+
+
+@tf.verifies("If", "Case")
+def _branches_match(op: Operation, symbols: SymbolTables) -> None:
+    is_case = op.name == "tf.Case"
+    branches = (
+        op.attr("branches", ArrayAttr)
+        if is_case
+        else [op.attrs.by_name[f"{side}_branch"] for side in ("then", "else")]
+    )
+    if not branches:
+        raise op.error("needs at least one branch")
+    inputs: dict[Types, str] = {}
+    for branch in branches:
+        if signature := referenced_signature(op, branch, symbols):
+            inputs[signature.inputs] = f"arguments of {branch}"
+            _check_compatible(
+                op, ("inputs", op.operand_types[1:]), (inputs[signature.inputs], signature.inputs)
+            )
+            _check_compatible(op, ("results", op.result_types), (f"results of {branch}", signature.results))
+    for first, second in combinations(inputs, 2):
+        _check_compatible(op, (inputs[first], first), (inputs[second], second))
+
+
+@tf.verifies("IfRegion", "CaseRegion", "WhileRegion")
+def _regions_end_with_yield(op: Operation, symbols: SymbolTables) -> None:
+    if not op.regions:
+        raise op.error("needs at least one region")
+    for region in op.regions:
+        end = region.blocks[0].terminator
+        if end.info is not YIELD:
+            is_misplaced = end.info.parents or not end.info.is_terminator
+            raise (end if is_misplaced else op).error(
+                f"is not valid: a region of {op.name} must end with tf.Yield"
+            )
+
+
+@tf.verifies("IfRegion", "CaseRegion")
+def _regions_yield_the_results(op: Operation, symbols: SymbolTables) -> None:
+    for index, region in enumerate(op.regions):
+        yielded = region.blocks[0].terminator.operand_types
+        _check_compatible(op, ("results", op.result_types), (f"values from region #{index}", yielded))
+
+
+def _check_loop(op: Operation, condition_inputs: Types, body_inputs: Types, body_results: Types) -> None:
+    """With `shape_invariant`, the first values may differ in shape from those of later rounds."""
+    inputs, results = ("inputs", op.operand_types), ("results", op.result_types)
+    inner = [("condition arguments", condition_inputs), ("body arguments", body_inputs)]
+    shapes = "shape_invariant" not in op.attrs
+    _check_compatible(op, inputs, results, shapes)
+    for arguments in inner:
+        _check_compatible(op, inputs, arguments)
+    for first, second in combinations([results, ("body results", body_results), *inner], 2):
+        _check_compatible(op, first, second, shapes or first is not results or second[0] == "body results")
+
+
+@tf.verifies("While")
+def _loop_functions_match(op: Operation, symbols: SymbolTables) -> None:
+    condition, body = (referenced_signature(op, op.attrs.by_name[name], symbols) for name in ("cond", "body"))
+    if condition and len(condition.results) != 1:
+        raise op.error("needs its condition to return exactly one value")
+    if condition and body:
+        _check_loop(op, condition.inputs, body.inputs, body.results)
+
+
+@tf.verifies("WhileRegion")
+def _loop_regions_match(op: Operation, symbols: SymbolTables) -> None:
+    condition, body = (region.blocks[0] for region in op.regions)
+    yielded = condition.terminator.operands
+    if not yielded or yielded[0].type is not TensorType((), I1):
+        raise op.error("needs its condition to yield a tensor<i1> first")
+    if yielded[1:] not in ([], condition.arguments):
+        raise op.error("needs its condition to yield all its arguments after the tensor<i1>, or none")
+    _check_loop(op, condition.argument_types, body.argument_types, body.terminator.operand_types)
