@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.pipeline.base import Pass, option
+from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
+from tfcall_opt.rewrite.rewriter import Pattern
+
+
+class Canonicalize(Pass, anchor="any"):
+    """Erase dead ops, merge and fold constants, and resolve constant branches.
+
+    Only rewrites that keep every bit of the result are made. A pattern's label is the name of its
+    function, such as `call_known_branch`.
+    """
+
+    top_down: bool = option(True, "Visit ops from the first to the last.")
+    max_iterations: int = option(10, "Sweeps over each function; -1 for no limit.", minimum=-1)
+    max_num_rewrites: int = option(-1, "Pattern rewrites in one sweep; -1 for no limit.", minimum=-1)
+    region_simplify: str = option(
+        "normal", "How far to simplify blocks.", choices=("disabled", "normal", "aggressive", "true", "false")
+    )
+    test_convergence: bool = option(False, "Fail if the last sweep still changed something.")
+    disable_patterns: tuple[str, ...] = option((), "Labels of patterns to leave out.")
+    enable_patterns: tuple[str, ...] = option((), "Labels of the only patterns to use.")
+
+    def run(self, op: Operation) -> None:
+        region_simplify = {"true": "normal", "false": "disabled"}.get(
+            self.region_simplify, self.region_simplify
+        )
+        allows = self._allows if self.disable_patterns or self.enable_patterns else None
+        options = GreedyOptions(
+            self.max_iterations, self.max_num_rewrites, self.top_down, region_simplify, allows
+        )
+        if not canonicalize(op, self.context, options) and self.test_convergence:
+            raise op.error(f"did not converge within max-iterations={self.max_iterations}")
+
+    def _allows(self, pattern: Pattern) -> bool:
+        label = pattern.__name__
+        return label not in self.disable_patterns and (
+            not self.enable_patterns or label in self.enable_patterns
+        )

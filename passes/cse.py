@@ -1,0 +1,66 @@
+from __future__ import annotations
+
+from tfcall_opt.ir.core import Block, Operation, Region
+from tfcall_opt.ir.dominance import dominator_tree_walk
+from tfcall_opt.ir.effects import has_only, is_pure, is_removable
+from tfcall_opt.pipeline.base import Pass
+from tfcall_opt.rewrite.folding import is_elided
+
+Key = tuple[object, ...]
+
+
+class Cse(Pass, anchor="any"):
+    """Merge ops that compute the same value, and erase unused ones.
+
+    Two reads are merged only within a block, and only if nothing between them may write.
+    """
+
+    def run(self, op: Operation) -> None:
+        self._doomed: list[Operation] = []
+        for region in op.regions:
+            self._region(region, {})
+        for doomed in self._doomed:
+            if doomed.block is not None:
+                doomed.erase()
+
+    def _region(self, region: Region, known: dict[Key, Operation]) -> None:
+        """`known` holds the ops that dominate the current one, oldest first."""
+        marks: list[int] = []
+        for block, depth in dominator_tree_walk(region):
+            if depth < len(marks):
+                _forget(known, marks[depth])
+            marks[depth:] = [len(known)]
+            self._block(block, known)
+        if marks:
+            _forget(known, marks[0])
+
+    def _block(self, block: Block, known: dict[Key, Operation]) -> None:
+        reads: dict[Key, Operation] = {}
+        for op in block:
+            is_opaque = op.info.is_isolated or not op.info.registered
+            for region in op.regions:
+                self._region(region, {} if is_opaque else known)
+            if not op.is_used() and is_removable(op):
+                self._doomed.append(op)
+                self.statistics["num-dce'd"] += 1
+            elif not has_only(op, ("none", "read", "allocate")):
+                reads.clear()
+            elif (
+                not op.info.is_terminator
+                and not op.regions
+                and op.info.effects != "allocate"
+                and not is_elided(op.attrs)
+            ):
+                operands = sorted(op.operands, key=id) if "IsCommutative" in op.info.traits else op.operands
+                key = (op.info, op.attrs, op.result_types, *operands)
+                first = (known if is_pure(op) else reads).setdefault(key, op)
+                if first is not op:
+                    for result, replacement in zip(op.results, first.results, strict=True):
+                        result.replace_uses(replacement)
+                    self._doomed.append(op)
+                    self.statistics["num-cse'd"] += 1
+
+
+def _forget(known: dict[Key, Operation], count: int) -> None:
+    while len(known) > count:
+        known.popitem()

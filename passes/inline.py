@@ -1,0 +1,17 @@
+from __future__ import annotations
+
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.pipeline.inlining import InliningPass
+
+
+class Inline(InliningPass):
+    """Replace calls by the bodies of their callees.
+
+    Takes tf.PartitionedCall, tf.StatefulPartitionedCall, tf.LegacyCall and func.call. Callees go first,
+    each is cleaned up between rounds, and private functions that end up unused are removed. The call's
+    device fills in what the inlined ops leave open. `--explain` says why a call stayed.
+    """
+
+    def run(self, module: Operation) -> None:
+        self.warn_of_unmatched_globs(module)
+        self.inline(module, unrolls_cycles=True)

@@ -1,0 +1,1 @@
+"""Declaring, naming and running passes."""

@@ -1,0 +1,121 @@
+"""The options that `--inline` and `--flatten` share, and how they steer the inliner."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
+
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.symbols import symbol_name
+from tfcall_opt.ir.verbatim import VERBATIM
+from tfcall_opt.pipeline.base import Pass, option
+from tfcall_opt.pipeline.manager import FUNCTION, PassManager
+from tfcall_opt.pipeline.spec import NestSpec, PassSpec, Pipeline, RawOption
+from tfcall_opt.rewrite.callgraph import functions_in
+from tfcall_opt.rewrite.inline_rules import Reason
+from tfcall_opt.rewrite.inliner import InlineOptions, Inliner
+from tfcall_opt.rewrite.splice import rules_of
+
+_NO_THRESHOLD = 2**32 - 1
+_CANONICALIZE = Pipeline([PassSpec("canonicalize")])
+_NOTHING = Pipeline()
+
+
+class InliningPass(Pass):
+    looks_for = r"Call\b|\bcall\b|launch_func"
+
+    default_pipeline: Pipeline = option(_CANONICALIZE, "The clean-up between rounds; empty for none.")
+    op_pipelines: Pipeline = option(_NOTHING, "A clean-up for one kind of callee, such as func.func(cse).")
+    max_iterations: int = option(4, "Rounds of clean-up and inlining for each function.", minimum=0)
+    inlining_threshold: int = option(
+        _NO_THRESHOLD, "Keep a call whose callee is over this percentage of the caller's size.", minimum=-1
+    )
+    max_ops: int = option(
+        5_000_000, "Fail if copying callees would grow a function past this many ops.", minimum=1
+    )
+    lift_graphs: bool = option(True, "Inline callees that are executor graphs.")
+    only: tuple[str, ...] = option((), "Inline only callees whose name matches one of these globs.")
+    except_: tuple[str, ...] = option((), "Keep the calls to callees whose name matches one of these globs.")
+    keep_attr: tuple[str, ...] = option((), "Keep a call if it or its callee has one of these attributes.")
+    keep_jit: bool = option(False, "Keep the calls to jit_compile=True functions.")
+
+    def __init__(self, manager: PassManager, given: Mapping[str, RawOption]) -> None:
+        super().__init__(manager, given)
+        clean_up = self.default_pipeline
+        for step in self.op_pipelines:
+            if not isinstance(step, NestSpec):
+                raise OptError("each of op-pipelines needs an anchor, as in func.func(cse)", step.location)
+            if step.anchor == FUNCTION:
+                clean_up = step.steps
+        if len(clean_up) == 1 and isinstance(clean_up[0], NestSpec) and clean_up[0].anchor == FUNCTION:
+            clean_up = clean_up[0].steps
+        self.clean_up = manager.build(clean_up, FUNCTION)
+
+    def simplifier(self) -> Callable[[Operation], None] | None:
+        return (
+            (lambda function: self.current_run.steps(self.clean_up, function))
+            if self.clean_up.steps
+            else None
+        )
+
+    def warn_of_unmatched_globs(self, module: Operation) -> None:
+        if self.only or self.except_:
+            names = [symbol_name(function) or "" for function in functions_in(module)]
+            for name, globs in (("only", self.only), ("except", self.except_)):
+                for glob in globs:
+                    if not any(_matches(function, glob) for function in names):
+                        self.context.warn(f"{name}={glob} matches no function")
+
+    def inline(self, module: Operation, *, unrolls_cycles: bool) -> Inliner:
+        threshold = None if self.inlining_threshold in (-1, _NO_THRESHOLD) else self.inlining_threshold
+        options = InlineOptions(
+            self.simplifier(),
+            self._keep,
+            self.max_iterations,
+            threshold,
+            self.max_ops,
+            self.lift_graphs,
+            unrolls_cycles,
+        )
+        inliner = Inliner(module, self.context, options, self.current_run.log)
+        inliner.run()
+        self.statistics["calls-inlined"] += inliner.inlined
+        for reason in inliner.refused.values():
+            if reason.culprit and reason.culprit.info is VERBATIM:
+                self.current_run.warn_kept_as_text(self, reason.culprit)
+        return inliner
+
+    def _keep(self, call: Operation, callee: Operation) -> Reason | None:
+        if self.only or self.except_:
+            name = symbol_name(callee) or ""
+            if self.only and not any(_matches(name, glob) for glob in self.only):
+                return Reason(
+                    "not-selected",
+                    f"the callee does not match only={','.join(self.only)}",
+                    callee,
+                    flag=f"only={name}",
+                )
+            for glob in self.except_:
+                if _matches(name, glob):
+                    return Reason("excluded", f"the callee matches except={glob}", callee, flag="except=")
+        for attribute in self.keep_attr:
+            for op, place, spelled in (
+                (call, "call", attribute),
+                (callee, "callee", attribute),
+                (callee, "callee", f"tf.{attribute}"),
+            ):
+                if spelled in op.attrs:
+                    return Reason(
+                        "keep-attr",
+                        f"the {place} has {spelled}, which keep-attr names",
+                        op,
+                        spelled,
+                        "keep-attr=",
+                    )
+        boundary = rules_of(call).jit_boundary(call, callee) if self.keep_jit else None
+        return boundary and boundary._replace(code="keep-jit", flag="keep-jit=false")
+
+
+def _matches(name: str, glob: str) -> bool:
+    return name == glob or fnmatchcase(name, glob.removeprefix("@"))

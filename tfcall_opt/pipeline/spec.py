@@ -1,0 +1,46 @@
+"""A pipeline as it was written: names and raw option values, not yet checked against any pass."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from tfcall_opt.ir.locations import UNKNOWN, Location
+
+
+class RawOption(NamedTuple):
+    text: str | None  # None for a name without `=`
+    items: tuple[str, ...]
+    location: Location
+
+
+class PassSpec(NamedTuple):
+    name: str
+    options: Mapping[str, RawOption] = {}
+    location: Location = UNKNOWN
+
+
+class NestSpec(NamedTuple):
+    anchor: str
+    steps: Pipeline
+    location: Location = UNKNOWN
+
+
+class Pipeline(tuple[PassSpec | NestSpec, ...]):
+    def __str__(self) -> str:
+        return ",".join(map(_spell, self))
+
+
+def _spell(step: PassSpec | NestSpec) -> str:
+    if isinstance(step, NestSpec):
+        return f"{step.anchor}({step.steps})"
+    options = [
+        name if raw.text is None else f"{name}={quote_value(raw.text)}" for name, raw in step.options.items()
+    ]
+    return step.name + (f"{{{' '.join(options)}}}" if options else "")
+
+
+def quote_value(text: str) -> str:
+    if not any(character in text for character in " \t\n{}()[],'\""):
+        return text
+    return f"'{text}'" if "'" not in text else f'"{text}"' if '"' not in text else f"{{{text}}}"

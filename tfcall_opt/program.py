@@ -1,0 +1,46 @@
+"""One input from reading to printing, for both the command and the library."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfcall_opt.asm.file_parser import parse_file
+from tfcall_opt.asm.printer import PrintOptions, print_file
+from tfcall_opt.dialects import new_context
+from tfcall_opt.inputs import explain_unreadable, reject_several_dumps
+from tfcall_opt.ir.diagnostics import Diagnostic, OptError
+from tfcall_opt.ir.source import Source
+from tfcall_opt.ir.verify import verify
+from tfcall_opt.pipeline.manager import Observer, PassManager, Run
+from tfcall_opt.rewrite.decisions import DecisionLog
+
+
+class Program:
+    """A module and its context. It is verified after reading and after a pipeline."""
+
+    def __init__(self, source: Source) -> None:
+        self.context = new_context()
+        reject_several_dumps(source)
+        try:
+            self.op = parse_file(source, self.context)
+        except OptError as error:
+            raise explain_unreadable(source, error) from None
+        verify(self.op, self.context)
+
+    def run(
+        self, manager: PassManager, observers: Sequence[Observer] = (), log: DecisionLog | None = None
+    ) -> None:
+        if manager.root.steps:
+            Run(self.context, observers, log).steps(manager.root, self.op)
+            self.verify("the passes")
+
+    def verify(self, culprit: str) -> None:
+        try:
+            verify(self.op, self.context)
+        except OptError as error:
+            found = error.diagnostic
+            note = Diagnostic("note", f"the input was valid; this fault comes from {culprit}")
+            raise OptError(found.message, found.location, [*found.notes, note]) from None
+
+    def print(self, options: PrintOptions) -> list[str]:
+        return [*print_file(self.op, self.context, options), "\n"]
