@@ -51,7 +51,11 @@ class Cse(Pass, anchor="any"):
                 and op.info.effects != "allocate"
                 and not is_elided(op.attrs)
             ):
-                operands = sorted(op.operands, key=id) if "IsCommutative" in op.info.traits else op.operands
+                operands = (
+                    sorted(op.operands, key=id)
+                    if op.info.is_commutative and len(op.operands) == 2
+                    else op.operands
+                )
                 key = (op.info, op.attrs, op.result_types, *operands)
                 first = (known if is_pure(op) else reads).setdefault(key, op)
                 if first is not op:

@@ -4,7 +4,7 @@
     python -m tfcall_opt.dialects.generate
 
 The wheel's C++ headers give each op's operands, results, attributes and traits. Its op registry says
-which other tf ops are stateless. Effects and stored defaults are compiled away, so we learn those by
+which other tf ops are stateless: TensorFlow copies those, but never erases one. Effects and stored defaults are compiled away, so we learn those by
 running TensorFlow's passes on a small use of the op.
 """
 
@@ -260,7 +260,7 @@ def undeclared_op(name: str, definition: Any) -> OpFacts | None:
     """The row of a runtime op that no header declares. A few are registered by other parts of the wheel."""
     # Only an unregistered op may have any number of regions.
     if run_passes(f'"{name}"() ({{}}, {{}}, {{}}, {{}}) : () -> ()', "") is not None:
-        return None if definition.is_stateful else {"registered": False, "effects": "none"}
+        return None if definition.is_stateful else {"registered": False, "traits": ["Stateless"]}
     inputs, outputs = definition.input_arg, definition.output_arg
     derived = {
         key for arg in (*inputs, *outputs) for key in (arg.type_attr, arg.type_list_attr, arg.number_attr)

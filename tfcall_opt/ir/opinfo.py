@@ -53,6 +53,7 @@ class OpInfo:
         self.traits = frozenset(facts.get("traits", ()))
         self.is_terminator = "IsTerminator" in self.traits
         self.is_constant = "ConstantLike" in self.traits
+        self.is_commutative = "IsCommutative" in self.traits
         self.is_isolated = "IsIsolatedFromAbove" in self.traits
         self.is_symbol_table = "SymbolTable" in self.traits
         self.is_function = "FunctionOpInterface" in self.traits

@@ -53,6 +53,19 @@ def fold(op: Operation, rewriter: Rewriter) -> bool:
     return False
 
 
+def put_constant_last(op: Operation, rewriter: Rewriter) -> bool:
+    """For a commutative op. With more than two operands, another order may round differently."""
+    if (
+        len(op.operands) != 2
+        or constant_of(op.operands[0]) is None
+        or constant_of(op.operands[1]) is not None
+    ):
+        return False
+    op.set_operands(op.operands[::-1])
+    rewriter.revisit(op)
+    return True
+
+
 def _can_replace(item: Value | Attribute, result: Value) -> bool:
     # In a graph region, an op may be its own operand.
     return not isinstance(item, Value) or (item.type is result.type and item.op is not result.op)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Region
 from tfcall_opt.ir.effects import is_removable
-from tfcall_opt.rewrite.folding import ConstantPool, fold
+from tfcall_opt.rewrite.folding import ConstantPool, fold, put_constant_last
 from tfcall_opt.rewrite.regions import erase_dead_arguments, erase_unreachable_blocks, merge_identical_blocks
 from tfcall_opt.rewrite.rewriter import Pattern, Rewriter
 
@@ -80,7 +80,13 @@ class _Round:
                 elif info.is_constant:
                     if pool.add(op) and not op.results[0].uses:
                         add(op)
-                elif info.folders or info.patterns or not op.results or not op.results[0].uses:
+                elif (
+                    info.folders
+                    or info.patterns
+                    or info.is_commutative
+                    or not op.results
+                    or not op.results[0].uses
+                ):
                     add(op)
 
     def _drain(self) -> bool:
@@ -94,7 +100,9 @@ class _Round:
             if not (results and results[0].uses) and not op.is_used() and is_removable(op):
                 rewriter.erase(op)
                 changed = True
-            elif info.folders and fold(op, rewriter):
+            elif (info.folders and fold(op, rewriter)) or (
+                info.is_commutative and put_constant_last(op, rewriter)
+            ):
                 changed = True
             else:
                 for pattern in info.patterns:

@@ -103,8 +103,6 @@ def refuse_body(
         return Reason("region-refuses", f"nothing may be inlined into {destination.name}", destination)
     if len(ancestors) + body.depth > MAX_REGION_DEPTH:
         return Reason("too-deep", f"regions would nest more than {MAX_REGION_DEPTH} deep", destination)
-    if callee.block is not caller.block and (user := next((op for op in body.ops if op.attrs.symbols), None)):
-        return Reason(
-            "other-module", "the callee names a symbol of its own module, which is not the caller's", user
-        )
+    if callee.block is not caller.block:
+        return Reason("other-module", "the callee is in another module", callee)
     return body.unmovable or (None if move else body.uncopyable)

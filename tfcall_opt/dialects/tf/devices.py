@@ -34,6 +34,11 @@ def _parse(device: str) -> dict[str, str] | None:
 
 
 @lru_cache(maxsize=1024)
+def is_device_name(text: str) -> bool:
+    return _parse(text) is not None
+
+
+@lru_cache(maxsize=1024)
 def merge_devices(own: str, inherited: str) -> str:
     """`own`, with the fields that it leaves open taken from `inherited`."""
     if not own:

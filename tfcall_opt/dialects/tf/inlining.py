@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.dialects.tf.devices import merge_devices
-from tfcall_opt.dialects.tf.ops import LOCAL_CALLS, device_of, new_cast, tf
+from tfcall_opt.dialects.tf.devices import is_device_name, merge_devices
+from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, device_of, new_cast, tf
 from tfcall_opt.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.core import Operation, Region, Value
 from tfcall_opt.ir.locations import Location
@@ -78,7 +78,7 @@ class _TensorFlowRules(InlineRules):
             if stateless.value:
                 return None
             cause = "is not stateless"
-        elif info.registered:
+        elif info.registered or "Stateless" in info.traits:
             return None
         else:
             cause = "is not known and may have a state"
@@ -92,7 +92,8 @@ class _TensorFlowRules(InlineRules):
         return new_cast(value, type, location)
 
     def after_inlining(self, call: Operation, ops: Sequence[Operation]) -> None:
-        if not (device := device_of(call)):
+        device = device_of(call)
+        if call.info is LEGACY_CALL or "device" not in call.attrs or not is_device_name(device):
             return
         placed: dict[DictAttr, DictAttr] = {}
         for op in ops:

@@ -139,7 +139,8 @@ def squared_difference(op: Operation, rewriter: Rewriter) -> bool:
 @tf.canonicalizes("Maximum")
 def maximum_with_zero(op: Operation, rewriter: Rewriter) -> bool:
     value, zero = op.operands
-    if shape_of(zero.type) != () or not _is_splat_of(zero, 0, 0.0):
+    constant = dense_constant(zero)
+    if constant is None or constant.type.shape != () or not _is_splat_of(zero, 0, 0.0):
         return False
     # On a GPU, `tf.Relu` has no kernel for most integers.
     if not isinstance(element_of(value.type), FloatType) and "GPU" in str(op.attrs.get("device")):

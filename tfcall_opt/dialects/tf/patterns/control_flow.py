@@ -101,11 +101,13 @@ def cast_loop_inputs(loop: Operation, rewriter: Rewriter) -> bool:
 def forward_loop_invariants(loop: Operation, rewriter: Rewriter) -> bool:
     """A value that the body hands on unchanged is used from outside, and leaves the loop if it can."""
     condition, body = (region.blocks[0] for region in loop.regions)
-    # A condition that forwards its arguments would have to change in step.
-    if len(condition.terminator.operands) > 1:
-        return False
+    # A condition may yield all its arguments after its verdict, which is no real use of them.
+    end, hands_on = condition.terminator, len(condition.terminator.operands) > 1
+    end.set_operands(end.operands[:1])
     changed, removed = False, {}
     for index, (start, yielded) in enumerate(zip(loop.operands, body.terminator.operands, strict=True)):
+        while yielded.op and yielded.op.name == "tf.Identity" and yielded is not start:
+            yielded = yielded.op.operands[0]
         if yielded is not start and yielded is not body.arguments[index]:
             continue
         carriers = (body.arguments[index], condition.arguments[index], loop.results[index])
@@ -122,6 +124,8 @@ def forward_loop_invariants(loop: Operation, rewriter: Rewriter) -> bool:
             loop, [value for index, value in enumerate(loop.operands) if index not in removed]
         )
         forward_results(loop, removed, [body.terminator], rewriter)
+    if hands_on:
+        end.set_operands([*end.operands, *condition.arguments])
     return changed or bool(removed)
 
 

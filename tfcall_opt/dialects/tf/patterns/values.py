@@ -18,7 +18,9 @@ def cast_to_the_same_type(cast: Operation) -> Sequence[Value] | None:
 def read_through_cast(read: Operation, rewriter: Rewriter) -> bool:
     """A cast of a handle that is only read changes nothing."""
     handle = read.operands[0]
-    if handle.op is None or handle.op.info is not CAST or len(handle.uses) != 1:
+    if handle.op is None or handle.op.info is not CAST:
+        return False
+    if any(user.info is not read.info for user, _ in handle.uses):
         return False
     rewriter.replace(read, new_like(read, "ReadVariableOp", handle.op.operands))
     return True
