@@ -376,7 +376,7 @@ def _typed(visible: dict[str, Value], operand_text: str, types: Sequence[Type]) 
             if value.type is not types[index]:
                 return None
             operands.append(value)
-            index += 1  # noqa: SIM113 (quicker than enumerate)
+            index += 1
     except LookupError:
         return None
     return operands if index == len(types) else None

@@ -9,11 +9,10 @@ from tfcall_opt.asm.parser import OpState, Parser
 from tfcall_opt.asm.printer import Printer
 from tfcall_opt.dialects.enums import Enum, numbered
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.ir.attributes import DialectAttr, DictAttr, FloatAttr, IntegerAttr, type_of
+from tfcall_opt.ir.attributes import DialectAttr, FloatAttr, IntegerAttr, type_of
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.symbols import SymbolTables
-from tfcall_opt.ir.types import I1, INDEX, IntegerType, ShapedType, TensorType, Type, VectorType, element_of
+from tfcall_opt.ir.types import I1, INDEX, ShapedType, TensorType, Type, VectorType
 from tfcall_opt.rewrite.inline_rules import InlineRules
 
 arith = KnownDialect("arith", has_unknown_forms=True)

@@ -31,7 +31,7 @@ from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.spelling import Attribute, quote_if_needed
-from tfcall_opt.ir.symbols import PRIVATE, SymbolTables, function_type, visibility
+from tfcall_opt.ir.symbols import SymbolTables, function_type, visibility
 from tfcall_opt.ir.types import FunctionType, Type
 from tfcall_opt.rewrite.inline_rules import InlineRules, Reason
 
@@ -42,14 +42,6 @@ CALL.callee_attribute = "callee"
 func.name_results(constant="f")
 
 _SIGNATURE_ATTRIBUTES = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
-
-
-def new_function(name: str, body: Region, location: Location) -> Operation:
-    """A private function around `body`, whose single block ends with a return."""
-    entry = body.blocks[0]
-    signature = FunctionType(entry.argument_types, entry.terminator.operand_types)
-    attrs = DictAttr.of({"sym_name": StringAttr(name), "sym_visibility": PRIVATE, "function_type": signature})
-    return Operation(FUNC, attrs=attrs, location=location, regions=[body])
 
 
 def new_call(

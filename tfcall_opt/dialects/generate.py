@@ -223,7 +223,15 @@ def probe(name: str, facts: OpFacts, stores_defaults: bool) -> None:
             }
             if "effects" not in facts:
                 facts["effects"] = observed_effects(name, arguments, op, outputs)
+                if facts["effects"] == "unknown" and survives_pruning(name, arguments, op):
+                    facts["traits"].append("MustExecute")
             return
+
+
+def survives_pruning(name: str, arguments: str, op: str) -> bool:
+    graph = f"tf_executor.graph {{\ntf_executor.island wraps {op}\ntf_executor.fetch\n}}"
+    text = function(arguments, graph).replace("@main", "@graph")
+    return name in (run_passes(text, "func.func(tf-executor-graph-pruning)") or "")
 
 
 def function(arguments: str, body: str) -> str:
@@ -285,7 +293,8 @@ def main() -> None:
                     facts.setdefault("effects", "unknown")
                 probe(name, facts, "StoresDefaults" in words)
                 if "effects" not in facts:
-                    print(f"no valid sample of {name}: its effects stay unknown", file=sys.stderr)
+                    print(f"no valid sample of {name}: assuming the worst of it", file=sys.stderr)
+                    facts["traits"].append("MustExecute")
             rows[name] = facts
     for definition in runtime_ops():
         name = f"tf.{definition.name}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
@@ -180,6 +180,12 @@ class Operation:
         for index, operand in enumerate(operands):
             operand.uses[self, index] = None
 
+    def remove_results(self, indices: Container[int]) -> None:
+        """Drop results that have no uses."""
+        self.results = [result for result in self.results if result.index not in indices]
+        for index, result in enumerate(self.results):
+            result.index = index
+
     def is_used(self) -> bool:
         for result in self.results:  # noqa: SIM110 (a generator is three times slower)
             if result.uses:
@@ -231,6 +237,14 @@ class Operation:
         for region in self.regions:
             region.collect(ops)
         return ops
+
+    def walk_inner_first(self) -> list[Operation]:
+        """Like `walk`, with each operation after what it holds."""
+        inner = [op for region in self.regions for block in region.blocks for op in block.ops()]
+        return [
+            *[op for child in inner for op in (child.walk_inner_first() if child.regions else (child,))],
+            self,
+        ]
 
     def find(self, *names: str) -> list[Operation]:
         """The operations of `walk` that have one of these names."""
@@ -383,7 +397,7 @@ class Region:
         return found
 
     def captured_values(self) -> list[Value]:
-        """The values used in here and defined outside, in order of first use."""
-        ops = self.walk()
+        """The values used in here and defined outside, in order of first use, inner ops first."""
+        ops = [op for block in self.blocks for outer in block.ops() for op in outer.walk_inner_first()]
         inside = {*self.blocks, *[block for op in ops for region in op.regions for block in region.blocks]}
         return list({value: None for op in ops for value in op.operands if value.block not in inside})

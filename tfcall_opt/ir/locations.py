@@ -181,20 +181,6 @@ class InlinedLocation(Location):
         return chain
 
 
-class FusedLocation(Location):
-    __slots__ = ("members",)
-
-    def __init__(self, *members: Location) -> None:
-        self.members = members
-        self.attribute = None
-
-    def _origins(self) -> tuple[Location, ...]:
-        return self.members
-
-    def _combine(self) -> LocationAttr:
-        return FusedLoc.of([member.resolve() for member in self.members])
-
-
 UNKNOWN = Location(UNKNOWN_LOC)
 
 
@@ -202,3 +188,17 @@ def without_debug_info(location: Location) -> Location:
     """A location that prints as unknown, but can still be blamed."""
     position = location.position
     return UNKNOWN if position is None else SourceLocation(position.source, position.offset, UNKNOWN_LOC)
+
+
+def name_in(location: LocationAttr) -> str:
+    """The names of the graph nodes that a location stands for, joined by semicolons."""
+    names, pending = [], [location]
+    while pending:
+        current = pending.pop()
+        if isinstance(current, NameLoc):
+            # `node@function` names a node, and `Type:` its kind.
+            name = current.name.partition("@")[0]
+            names += [name] if name and not name.endswith(":") else []
+        else:
+            pending += [current.callee] if isinstance(current, CallSiteLoc) else current.children()
+    return ";".join(reversed(names))

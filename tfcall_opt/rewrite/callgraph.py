@@ -69,6 +69,14 @@ def named_symbols(user: Operation, symbols: SymbolTables) -> list[Operation]:
     return [found for reference in user.attrs.symbols if (found := symbols.resolve(user, reference))]
 
 
+def users_by_symbol(root: Operation, symbols: SymbolTables) -> dict[Operation, list[Operation]]:
+    users: dict[Operation, list[Operation]] = {}
+    for op in root.walk():
+        for symbol in dict.fromkeys(named_symbols(op, symbols)) if op.attrs.symbols else ():
+            users.setdefault(symbol, []).append(op)
+    return users
+
+
 class CallGraph:
     """The edges are those at the time it was built. The counts of uses are kept current."""
 

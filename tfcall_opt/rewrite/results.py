@@ -18,7 +18,5 @@ def forward_results(
         rewriter.set_operands(
             end, [value for index, value in enumerate(end.operands) if index not in forwarded]
         )
-    op.results = [result for result in op.results if result.index not in forwarded]
-    for index, result in enumerate(op.results):
-        result.index = index
+    op.remove_results(forwarded)
     rewriter.revisit(op)

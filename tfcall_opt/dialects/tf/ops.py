@@ -9,7 +9,7 @@ from tfcall_opt.ir.attributes import FALSE, DictAttr, StringAttr
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.locations import UNKNOWN, Location
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.types import Type
+from tfcall_opt.ir.types import I1, TensorType, Type
 
 tf = KnownDialect(
     "tf",
@@ -28,6 +28,7 @@ for _call in (*LOCAL_CALLS, tf.op("TPUPartitionedCall"), tf.op("RemoteCall")):
     _call.callee_attribute = "f"
 tf.name_results(Const="cst")
 
+BOOLEAN = TensorType((), I1)
 _EXACT_CAST = DictAttr.of({"Truncate": FALSE})
 
 
@@ -46,6 +47,24 @@ def new_like(replaced: Operation, name: str, operands: Sequence[Value]) -> Opera
 
 def new_cast(value: Value, type: Type, location: Location) -> Operation:
     return Operation(CAST, [value], [type], _EXACT_CAST, location)
+
+
+def accepts_any_shape(user: Operation) -> bool:
+    """Whether an operand's type may be swapped for a compatible one. Other dialects compare types exactly."""
+    return user.info.dialect is tf
+
+
+def hand_over_uses(old: Value, new: Value, before: Operation) -> None:
+    """Use `new` in place of `old`, through a cast for the users that need the very same type."""
+    if new.type is not old.type and not all(map(accepts_any_shape, old.users())):
+        new = new_cast(new, old.type, before.location).insert_before(before).result
+    old.replace_uses(new)
+
+
+def replace_results(op: Operation, values: Sequence[Value]) -> None:
+    for result, value in zip(op.results, values, strict=True):
+        hand_over_uses(result, value, op)
+    op.erase()
 
 
 def device_of(op: Operation) -> str:

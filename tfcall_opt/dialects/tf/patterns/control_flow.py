@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.calls import call_known_branch, call_known_side
-from tfcall_opt.dialects.tf.ops import device_and_underscored, new_cast, new_constant, tf
+from tfcall_opt.dialects.tf.ops import BOOLEAN, device_and_underscored, new_cast, new_constant, tf
 from tfcall_opt.dialects.tf_type import TfType
 from tfcall_opt.ir.attributes import TRUE, DictAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.types import I1, FloatType, IntegerType, TensorType, Type
+from tfcall_opt.ir.types import FloatType, IntegerType, TensorType, Type
 from tfcall_opt.rewrite.folding import constant_int
 from tfcall_opt.rewrite.results import forward_results
 from tfcall_opt.rewrite.rewriter import Rewriter
-
-_BOOLEAN = TensorType((), I1)
 
 tf.canonicalizes("Case")(call_known_branch)
 tf.canonicalizes("If")(call_known_side)
@@ -133,10 +131,10 @@ def forward_loop_invariants(loop: Operation, rewriter: Rewriter) -> bool:
 def known_truth(op: Operation) -> Sequence[Value | Attribute] | None:
     """A tensor that is not a scalar is true if it has elements."""
     type = op.operands[0].type
-    if type is _BOOLEAN:
+    if type is BOOLEAN:
         return op.operands
     if isinstance(type, TensorType) and type.shape and (type.size is not None or 0 in type.shape):
-        return [DenseAttr.of(_BOOLEAN, [0 not in type.shape])]
+        return [DenseAttr.of(BOOLEAN, [0 not in type.shape])]
     return None
 
 

@@ -1,0 +1,28 @@
+from __future__ import annotations
+
+from tfcall_opt.dialects.tf_executor.ops import CONTROL, FETCH, GRAPH, ISLAND, YIELD
+from tfcall_opt.ir.core import Block, Operation, Region
+from tfcall_opt.pipeline.base import Pass
+
+
+class FunctionalToExecutor(Pass, name="tf-functional-to-executor-conversion", anchor="func.func"):
+    """Wrap the body of each function in a tf_executor.graph of one island.
+
+    A function that is a graph already, or has several blocks, stays as it is.
+    """
+
+    def run(self, function: Operation) -> None:
+        *ops, end = function.body.ops()
+        if len(function.regions[0].blocks) > 1 or end.name != "func.return":
+            return
+        if len(ops) == 1 and ops[0].info is GRAPH:
+            return
+        location, types, work, nodes = function.location, end.operand_types, Block(), Block()
+        for op in [*ops, Operation(YIELD, end.operands, location=location)]:
+            work.append(op)
+        island = nodes.append(
+            Operation(ISLAND, (), [*types, CONTROL], location=location, regions=[Region(work)])
+        )
+        nodes.append(Operation(FETCH, island.results[:-1] or island.results, location=location))
+        graph = Operation(GRAPH, (), types, location=location, regions=[Region(nodes)])
+        end.set_operands(graph.insert_before(end).results)
