@@ -53,7 +53,7 @@ def fold(op: Operation, rewriter: Rewriter) -> bool:
     return False
 
 
-def put_constant_last(op: Operation, rewriter: Rewriter) -> bool:
+def put_constant_last(op: Operation) -> bool:
     """For a commutative op. With more than two operands, another order may round differently."""
     if (
         len(op.operands) != 2
@@ -62,7 +62,6 @@ def put_constant_last(op: Operation, rewriter: Rewriter) -> bool:
     ):
         return False
     op.set_operands(op.operands[::-1])
-    rewriter.revisit(op)
     return True
 
 

@@ -100,9 +100,10 @@ class _Round:
             if not (results and results[0].uses) and not op.is_used() and is_removable(op):
                 rewriter.erase(op)
                 changed = True
-            elif (info.folders and fold(op, rewriter)) or (
-                info.is_commutative and put_constant_last(op, rewriter)
-            ):
+            elif info.folders and fold(op, rewriter):
+                changed = True
+            elif info.is_commutative and put_constant_last(op):
+                rewriter.revisit(op)
                 changed = True
             else:
                 for pattern in info.patterns:

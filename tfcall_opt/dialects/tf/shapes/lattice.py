@@ -1,0 +1,42 @@
+"""Combining what two types say about a value."""
+
+from __future__ import annotations
+
+from tfcall_opt.dialects.tf_type import TfType, cast_compatible
+from tfcall_opt.ir.types import DYNAMIC, Shape, TensorType, Type
+
+
+def refined(known: Type, learned: Type) -> Type:
+    """All that both say about one value. If they disagree, `known` stands."""
+    if known is learned or not isinstance(known, TensorType) or not isinstance(learned, TensorType):
+        return known
+    if not cast_compatible(known, learned):
+        return known
+    shape = learned.shape if known.shape is None else known.shape
+    if known.shape is not None and learned.shape is not None:
+        shape = tuple([b if a == DYNAMIC else a for a, b in zip(known.shape, learned.shape, strict=True)])
+    return TensorType(shape, _refined_element(known.element, learned.element), known.encoding)
+
+
+def _refined_element(known: Type, learned: Type) -> Type:
+    if not isinstance(known, TfType) or not isinstance(learned, TfType) or known.name != learned.name:
+        return known
+    if len(known.subtypes) != len(learned.subtypes):
+        return known if known.subtypes else learned
+    return TfType(known.name, tuple(map(refined, known.subtypes, learned.subtypes)))
+
+
+def with_shape(type: Type, shape: Shape | None) -> Type:
+    return TensorType(shape, type.element, type.encoding) if isinstance(type, TensorType) else type
+
+
+def common(first: Type, second: Type) -> Type:
+    """What holds for a value that has either type."""
+    if first is second or not isinstance(first, TensorType) or not isinstance(second, TensorType):
+        return first
+    shape, element = None, first.element
+    if first.shape is not None and second.shape is not None and len(first.shape) == len(second.shape):
+        shape = tuple([a if a == b else DYNAMIC for a, b in zip(first.shape, second.shape, strict=True)])
+    if isinstance(element, TfType) and element is not second.element:
+        element = TfType(element.name)
+    return TensorType(shape, element)
