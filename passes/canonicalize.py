@@ -6,7 +6,7 @@ from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
 from tfcall_opt.rewrite.rewriter import Pattern
 
 
-class Canonicalize(Pass, anchor="any"):
+class Canonicalizer(Pass, name="canonicalize", anchor="any"):
     """Erase dead ops, merge and fold constants, and resolve constant branches.
 
     Only rewrites that keep every bit of the result are made. A pattern's label is the name of its

@@ -9,7 +9,7 @@ from tfcall_opt.rewrite.folding import is_elided
 Key = tuple[object, ...]
 
 
-class Cse(Pass, anchor="any"):
+class CSE(Pass, anchor="any"):
     """Merge ops that compute the same value, and erase unused ones.
 
     Two reads are merged only within a block, and only if nothing between them may write.

@@ -4,7 +4,7 @@ from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.inlining import InliningPass
 
 
-class Inline(InliningPass):
+class Inliner(InliningPass, name="inline"):
     """Replace calls by the bodies of their callees.
 
     Takes tf.PartitionedCall, tf.StatefulPartitionedCall, tf.LegacyCall and func.call. Callees go first,

@@ -18,5 +18,5 @@ class LaunchFuncToCall(Pass, name="tf-device-convert-launch-func-to-tf-call"):
             if call_launched_function(launch, self.context):
                 self.statistics["launches-converted"] += 1
             else:
-                message = "this launch stays: a call needs a defined function, a tensor for each argument, and tensor results"
+                message = "this launch stays: a call needs a defined function, and tensors that fit it"
                 self.context.warn(message, launch.location)

@@ -5,7 +5,7 @@ from tfcall_opt.ir.locations import without_debug_info
 from tfcall_opt.pipeline.base import Pass
 
 
-class StripDebuginfo(Pass, anchor="any"):
+class StripDebugInfo(Pass, name="strip-debuginfo", anchor="any"):
     """Make every location unknown. Later errors still point at the input."""
 
     looks_for = r"\bloc\("

@@ -5,7 +5,7 @@ from tfcall_opt.pipeline.base import Pass
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
 
 
-class SymbolDce(Pass):
+class SymbolDCE(Pass):
     """Remove the private functions and other symbols that nothing public leads to."""
 
     looks_for = r"\bprivate\b"

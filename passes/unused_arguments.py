@@ -23,9 +23,9 @@ class TfRemoveUnusedArguments(Pass):
         edits = []
         for function in functions_in(module):
             calls = users.get(function, [])
-            if has_body(function) and visibility(function) == "private":
-                if all(self._is_plain_call(call, function) for call in calls):
-                    edits.append((calls, *_trim(function, calls)))
+            is_ours = has_body(function) and visibility(function) == "private"
+            if is_ours and all(self._is_plain_call(call, function) for call in calls):
+                edits.append((calls, *_trim(function, calls)))
         for calls, kept, forwarded in edits:
             for call in calls:
                 _update_call(call, kept, forwarded)

@@ -13,7 +13,10 @@ from tfcall_opt.ir.spelling import to_bytes
 SPLIT_MARKER = "// -----"
 _BANNER = r"// (?:-----//|\*\*\*) IR Dump .*"
 _FROM_SAVED_MODEL = "tf.mlir.experimental.convert_saved_model(folder, exported_names) gives its MLIR text"
-_FROM_GRAPH = f"tf.mlir.experimental.convert_graph_def(graph_def) gives a graph's MLIR text, and for a SavedModel, {_FROM_SAVED_MODEL}"
+_FROM_GRAPH = (
+    "tf.mlir.experimental.convert_graph_def(graph_def) gives a graph's MLIR text,"
+    f" and for a SavedModel, {_FROM_SAVED_MODEL}"
+)
 # How other kinds of file begin. Consulted only to explain why reading failed.
 _OTHER_FORMATS = (
     (

@@ -8,6 +8,7 @@ from tfcall_opt.asm.file_parser import parse_file
 from tfcall_opt.asm.printer import PrintOptions, print_file
 from tfcall_opt.dialects import new_context
 from tfcall_opt.inputs import explain_unreadable, reject_several_dumps
+from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.source import Source
 from tfcall_opt.ir.verify import verify
@@ -32,11 +33,13 @@ class Program:
     ) -> None:
         if manager.root.steps:
             Run(self.context, observers, log).steps(manager.root, self.op)
-            self.verify("the passes")
+            self.verify(self.op, "the passes")
 
-    def verify(self, culprit: str) -> None:
+    def verify(self, op: Operation, culprit: str) -> None:
+        if op is self.op:
+            self.context.forget_analyses()
         try:
-            verify(self.op, self.context)
+            verify(op, self.context)
         except OptError as error:
             found = error.diagnostic
             note = Diagnostic("note", f"the input was valid; this fault comes from {culprit}")

@@ -15,7 +15,7 @@ def location_attribute(parser: AttributeParser) -> LocationAttr:
     """Read what follows `loc`."""
     parser.expect("(")
     readers = [_read(parser)]
-    inner = None
+    inner: LocationAttr | None = None
     while readers:
         try:
             next(readers[-1]) if inner is None else readers[-1].send(inner)

@@ -150,7 +150,7 @@ class Printer:
         else:
             write(self.indent)
         form = None if options.generic else info.dialect.forms.get(info)
-        if form is None or not all([piece.fits(op) for piece in form]):
+        if form is None or not all(piece.fits(op) for piece in form):
             self.generic(op)
         else:
             is_default = info.dialect.name == self._default_dialect and info.name.count(".") == 1

@@ -97,7 +97,8 @@ _FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une u
 arith.form("constant", AttrDict(), TypedValue("value"))
 arith.form("addi subi muli shli", Operands(), _OVERFLOW, AttrDict(), ":", same_type())
 arith.form(
-    "andi ori xori divsi divui ceildivsi ceildivui floordivsi remsi remui shrsi shrui maxsi maxui minsi minui",
+    "andi ori xori divsi divui ceildivsi ceildivui floordivsi remsi remui"
+    " shrsi shrui maxsi maxui minsi minui",
     *(Operands(), AttrDict(), ":", same_type()),
 )
 arith.form(

@@ -12,8 +12,8 @@ chlo.inline_rules = InlineRules()
 
 _BROADCASTING = """add and atan2 compare complex divide maximum minimum multiply next_after or polygamma power
     remainder select shift_left shift_right_arithmetic shift_right_logical subtract xor zeta"""
-_ELEMENTWISE = """acos acosh asin asinh atan atanh bessel_i1e conj cosh digamma erf erf_inv erfc is_inf is_neg_inf
-    is_pos_inf lgamma next_after polygamma sinh square tan zeta"""
+_ELEMENTWISE = """acos acosh asin asinh atan atanh bessel_i1e conj cosh digamma erf erf_inv erfc is_inf
+    is_neg_inf is_pos_inf lgamma next_after polygamma sinh square tan zeta"""
 
 chlo.form(
     " ".join(f"broadcast_{name}" for name in _BROADCASTING.split()), Operands(), AttrDict(), ":", Signature()

@@ -106,7 +106,9 @@ class _Function(Piece):
             raise parser.error("a function's body may not be empty", start)
 
     def _parse_arguments(self, parser: Parser) -> tuple[list[Argument], list[Type], list[DictAttr]]:
-        arguments, types, attrs = [], [], []
+        arguments: list[Argument] = []
+        types: list[Type] = []
+        attrs = []
         for _ in parser.items("(", ")"):
             name = parser.new_value() if parser.at("%") else None
             if types and bool(arguments) != bool(name):

@@ -4,8 +4,8 @@
     python -m tfcall_opt.dialects.generate
 
 The wheel's C++ headers give each op's operands, results, attributes and traits. Its op registry says
-which other tf ops are stateless: TensorFlow copies those, but never erases one. Effects and stored defaults are compiled away, so we learn those by
-running TensorFlow's passes on a small use of the op.
+which other tf ops are stateless: TensorFlow copies those, but never erases one. Effects and stored
+defaults are compiled away, so we learn those by running TensorFlow's passes on a small use of the op.
 """
 
 from __future__ import annotations

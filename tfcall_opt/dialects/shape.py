@@ -74,7 +74,8 @@ _WITNESSES = ShortTypes(lambda _: (), lambda _, count: ([_WITNESS] * count, [_WI
 _REQUIRED = ShortTypes(lambda _: (), lambda *_: ([I1], [_WITNESS]), count=0)
 
 shape.form(
-    "add any broadcast concat div get_extent max min mul num_elements rank shape_of to_extent_tensor value_as_shape",
+    "add any broadcast concat div get_extent max min mul num_elements rank"
+    " shape_of to_extent_tensor value_as_shape",
     *(Operands(), AttrDict(), ":", TypeOf(), "->", ResultTypes()),
 )
 shape.form("cstr_broadcastable cstr_eq", Operands(), AttrDict(), ":", TypeOf(), _Result(_WITNESS))

@@ -32,7 +32,7 @@ class Diagnostic:
                 after = after[:_EXCERPT_MARGIN] + "..."
             indent = "".join(["\t" if character == "\t" else " " for character in before])
             lines = [f"{position}: {lines[0]}", before + after, indent + "^"]
-        return "\n".join([*map(_printable, lines), *map(str, self.notes)])
+        return "\n".join([*map(printable, lines), *map(str, self.notes)])
 
 
 class OptError(Exception):
@@ -46,7 +46,7 @@ class OptError(Exception):
         return str(self.diagnostic)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Keep control characters and stray bytes of the input away from the terminal."""
     return "".join(
         [character if character.isprintable() or character in "\t\n" else "?" for character in text]

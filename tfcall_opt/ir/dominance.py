@@ -12,7 +12,7 @@ def reachable_blocks(region: Region) -> list[Block]:
     entry = region.blocks[0]
     finished, seen, path = [], {entry}, [(entry, iter(entry.successors))]
     while path:
-        block, successors = path[-1]
+        successors = path[-1][1]
         successor = next((candidate for candidate in successors if candidate not in seen), None)
         if successor is None:
             finished.append(path.pop()[0])

@@ -16,14 +16,14 @@ class Interned(type):
     Real dataclasses take half a millisecond each to define, which start-up cannot spare.
     """
 
-    __match_args__: tuple[str, ...]
+    _fields: tuple[str, ...]
 
     def __init__(cls, *definition: Any) -> None:
         super().__init__(*definition)
-        cls.__match_args__ = (*getattr(cls, "__match_args__", ()), *vars(cls).get("__annotations__", ()))
+        cls._fields = (*getattr(cls, "_fields", ()), *vars(cls).get("__annotations__", ()))
 
     def __call__(cls, *fields: object) -> Any:
-        names = cls.__match_args__
+        names = cls._fields
         if len(fields) < len(names):
             fields += tuple([getattr(cls, name) for name in names[len(fields) :]])
         key = (cls, *fields)

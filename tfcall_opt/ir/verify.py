@@ -23,7 +23,7 @@ def verify(root: Operation, context: Context) -> None:
 class _Verifier:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.symbols = SymbolTables()
+        self.symbols = context.symbols
         # What is left to check for each op, once an op with the same signature has passed.
         self.checks: dict[tuple[object, ...], Sequence[Verifier]] = {}
         self.attribute_checks: dict[DictAttr, list[Verifier]] = {}

@@ -106,8 +106,8 @@ class Run:
     def steps(self, nest: Nest, op: Operation) -> None:
         """Run the steps of `nest` on `op` itself."""
         if op.info is VERBATIM:
-            for step in nest.passes():
-                self._check_text(step, op)
+            for skipped in nest.passes():
+                self._check_text(skipped, op)
             return
         for step in nest.steps:
             if isinstance(step, Nest):
@@ -130,7 +130,12 @@ class Run:
         step.context, step.current_run = self.context, self
         for observer in self.observers:
             observer.before(step, op)
-        step.run(op)
+        try:
+            step.run(op)
+        except (OptError, MemoryError, BrokenPipeError):
+            raise
+        except Exception as error:
+            raise _failure(step, error) from error
         for observer in reversed(self.observers):
             observer.after(step, op)
 
@@ -141,12 +146,24 @@ class Run:
     def warn_kept_as_text(self, step: Pass, text: Operation) -> None:
         if not self._has_warned:
             self._has_warned = True
+            culprit = text.attr("culprit", StringAttr).value
             self.context.warn(
-                f"the custom syntax of '{text.attr('culprit', StringAttr).value}' is not known, so the code around it"
-                f" is kept as text, out of reach of --{step.name}; convert the file with --mlir-print-op-generic"
+                f"the custom syntax of '{culprit}' is not known, so the code around it is kept as text,"
+                f" out of reach of --{step.name}; convert the file with --mlir-print-op-generic"
                 " in a tool that has that dialect",
                 text.location,
             )
+
+
+def _failure(step: Pass, error: Exception) -> OptError:
+    """A bug in a pass, most likely one from a plugin, is reported with the line where it struck."""
+    from traceback import extract_tb
+
+    frames = extract_tb(error.__traceback__)[1:]
+    frame = [frame for frame in frames if frame.filename == frames[0].filename][-1]
+    return OptError(
+        f"pass '{step.name}' failed at {frame.filename}:{frame.lineno}: {type(error).__name__}: {error}"
+    )
 
 
 def _verbatim_in(module: Operation) -> Iterator[Operation]:

@@ -254,6 +254,7 @@ class Inliner:
         if size > self._options.max_ops:
             raise OptError(
                 f"inlining would grow @{symbol_name(function)} to {size} operations, more than"
-                f" max-ops={self._options.max_ops}; raise max-ops, or keep calls with inlining-threshold or except",
+                f" max-ops={self._options.max_ops}; raise max-ops,"
+                " or keep calls with inlining-threshold or except",
                 function.location,
             )

@@ -28,10 +28,11 @@ from tfcall_opt.rewrite.inline_rules import InlineRules
 stablehlo = KnownDialect("stablehlo", has_unknown_forms=True)
 stablehlo.parse_attribute = attributes.parse_attribute
 
-_ELEMENTWISE = """abs add after_all and atan2 cbrt ceil clamp convert cosine count_leading_zeros divide exponential
-    exponential_minus_one floor imag log log_plus_one logistic maximum minimum multiply negate not or popcnt power
-    real remainder round_nearest_afz round_nearest_even rsqrt shift_left shift_right_arithmetic
-    shift_right_logical sign sine sqrt subtract tan tanh uniform_dequantize uniform_quantize xor"""
+_ELEMENTWISE = """abs add after_all and atan2 cbrt ceil clamp convert cosine count_leading_zeros divide
+    exponential exponential_minus_one floor imag log log_plus_one logistic maximum minimum multiply negate
+    not or popcnt power real remainder round_nearest_afz round_nearest_even rsqrt shift_left
+    shift_right_arithmetic shift_right_logical sign sine sqrt subtract tan tanh uniform_dequantize
+    uniform_quantize xor"""
 
 
 def _complex_types(types: Sequence[Type], count: int) -> tuple[Sequence[Type], Sequence[Type]]:

@@ -11,7 +11,8 @@ from tfcall_opt.ir.spelling import Attribute, Speller
 Field = int | tuple[int, ...]
 
 _FIELDS = {
-    "dot": "lhs_batching_dimensions rhs_batching_dimensions lhs_contracting_dimensions rhs_contracting_dimensions",
+    "dot": """lhs_batching_dimensions rhs_batching_dimensions
+        lhs_contracting_dimensions rhs_contracting_dimensions""",
     "gather": """offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims
         start_index_map index_vector_dim""",
     "scatter": """update_window_dims inserted_window_dims input_batching_dims scatter_indices_batching_dims

@@ -38,9 +38,9 @@ class _ExecutorRules(InlineRules):
 
     def refuse_op(self, op: Operation) -> Reason | None:
         node = v1_control_flow(op) if op.info is GRAPH else None
-        return node and Reason(
-            "v1-control-flow", f"the callee's graph has {node.name}, so it cannot be lifted", node
-        )
+        if node is None:
+            return None
+        return Reason("v1-control-flow", f"the callee's graph has {node.name}, so it cannot be lifted", node)
 
     def needs_lifting(self, op: Operation) -> bool:
         return op.info is GRAPH

@@ -115,9 +115,9 @@ def opposite_comparison(op: Operation, rewriter: Rewriter) -> bool:
     compare = op.operands[0].op
     if compare is None or compare.name not in _OPPOSITES:
         return False
-    if "Equal" not in (_OPPOSITES[compare.name], compare.name[3:]):
-        if not isinstance(element_of(compare.operands[0].type), IntegerType):
-            return False
+    is_ordering = compare.name not in ("tf.Equal", "tf.NotEqual")
+    if is_ordering and not isinstance(element_of(compare.operands[0].type), IntegerType):
+        return False
     opposite = new_like(op, _OPPOSITES[compare.name], compare.operands)
     opposite.attrs = opposite.attrs.updated(
         {k: v for k, v in compare.attrs.entries if k in compare.info.inherent}

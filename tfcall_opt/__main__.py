@@ -1,0 +1,3 @@
+from tfcall_opt.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What the command does around a pipeline: arguments, files, workers and instrumentation."""
