@@ -11,7 +11,7 @@ import click
 
 from tfcall_opt import __version__
 from tfcall_opt.driver.arguments import lift_pass_flags
-from tfcall_opt.driver.files import write_standard_output
+from tfcall_opt.driver.files import STANDARD_STREAM, write_text
 from tfcall_opt.driver.session import run_session
 from tfcall_opt.driver.settings import FAILURE, SUCCESS, Settings
 from tfcall_opt.ir.diagnostics import OptError
@@ -85,7 +85,7 @@ def run(arguments: list[str]) -> int:
         settings = Settings(passes=passes, known_flags=tuple(takes_value), **values)
         if not asked:
             return run_session(settings)
-        write_standard_output([_answer(asked[0], context, settings), "\n"])
+        write_text(STANDARD_STREAM, [_answer(asked[0], context, settings), "\n"])
     except click.ClickException as error:
         print(OptError(f"{error.format_message()} See --help."), file=sys.stderr)
         return FAILURE

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from tfcall_opt.asm.file_parser import parse_file
 from tfcall_opt.asm.printer import PrintOptions, print_file
@@ -45,5 +46,5 @@ class Program:
             note = Diagnostic("note", f"the input was valid; this fault comes from {culprit}")
             raise OptError(found.message, found.location, [*found.notes, note]) from None
 
-    def print(self, options: PrintOptions) -> list[str]:
-        return [*print_file(self.op, self.context, options), "\n"]
+    def print(self, options: PrintOptions) -> Iterable[str]:
+        return chain(print_file(self.op, self.context, options), "\n")

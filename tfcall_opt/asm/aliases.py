@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 
 from tfcall_opt.ir.attributes import UNIT, AffineAttr, DistinctAttr
 from tfcall_opt.ir.elements import ELIDED_KEY, ElementsAttr, ResourceAttr
 from tfcall_opt.ir.locations import LocationAttr
 from tfcall_opt.ir.spelling import Attribute, Speller
+
+# Marks where a constant's digits go. No text that was read holds this lone surrogate.
+_GAP = "\ud800"
+_STRIDE = 1 << 16
 
 
 class FileSpeller(Speller):
@@ -16,7 +21,9 @@ class FileSpeller(Speller):
     The first time `wanted` fills up; `assign_aliases` then names them for the second.
     """
 
-    def __init__(self, uses_aliases: bool, elide_above: int | None) -> None:
+    def __init__(self, uses_aliases: bool, elide_above: int | None, weights: Mapping[Attribute, tuple[str, range]]) -> None:
+        self._weights = weights
+        self._deferred: list[tuple[str, range]] = []
         self._uses_aliases = uses_aliases
         self._elide_above = elide_above
         # Each attribute that gets an alias, in order of first sight, with the depth of aliases inside it.
@@ -46,7 +53,23 @@ class FileSpeller(Speller):
         elif isinstance(attribute, LocationAttr) and self._uses_aliases:
             pieces = attribute.layout(self)
             return f"loc({''.join([p if isinstance(p, str) else self._aliases.get(p, '') for p in pieces])})"
+        if isinstance(attribute, ElementsAttr) and attribute in self._weights:
+            self._deferred.append(self._weights[attribute])
+            return f'dense<"0x{_GAP}{len(self._deferred) - 1}{_GAP}"> : {self[attribute.type]}'
         return attribute.spell(self)
+
+    def with_weights(self, pieces: list[str]) -> Iterable[str]:
+        """Fill in the digits of large constants, straight from the input and a little at a time."""
+        return self._filled(pieces) if self._deferred else pieces
+
+    def _filled(self, pieces: list[str]) -> Iterator[str]:
+        for piece in pieces:
+            for index, part in enumerate(piece.split(_GAP)):
+                if index % 2:
+                    text, span = self._deferred[int(part)]
+                    yield from (text[at : min(at + _STRIDE, span.stop)] for at in span[::_STRIDE])
+                else:
+                    yield part
 
     def note(self, root: Attribute, is_needed_early: bool) -> None:
         """Record that `root`, and each location in it, gets an alias."""

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 NUMBER = re.compile(
     r"-?(?:0x[0-9A-Fa-f]{1,3000}|[0-9]{1,2000}(?:\.[0-9]{0,2000}(?:[eE][-+]?[0-9]{1,9})?)?)|true\b|false\b"
 )
+_LARGE = 1 << 12
 
 
 def scalar_value(parser: AttributeParser, literal: str, type: ScalarType, offset: int) -> int:
@@ -125,7 +126,12 @@ class _Literal:
                 return DenseAttr.of(type, [data[index // 8] >> index % 8 for index in range(size)])
         if len(data) not in (width, size * width):
             raise self.parser.error(f"{len(data)} bytes of data do not fit {type}", self.offset)
-        return DenseAttr.from_bytes(type, data)
+        constant = DenseAttr.from_bytes(type, data)
+        if len(digits) > _LARGE and constant.prints_as_hex and not any(letter in digits for letter in "abcdef"):
+            start = self.offset + len('"0x')
+            if self.parser.text.startswith(digits, start):
+                self.parser.context.weights[constant] = self.parser.text, range(start, start + len(digits))
+        return constant
 
 
 def _constant_type(parser: AttributeParser) -> ShapedType:

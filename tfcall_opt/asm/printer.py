@@ -24,14 +24,15 @@ class PrintOptions(NamedTuple):
     elide_above: int | None = None
 
 
-def print_file(root: Operation, context: Context, options: PrintOptions) -> list[str]:
+def print_file(root: Operation, context: Context, options: PrintOptions) -> Iterable[str]:
     """The text of `root` with its aliases and resources, in pieces: weights are not copied to join them."""
-    speller = FileSpeller(not options.local_scope, options.elide_above)
+    speller = FileSpeller(not options.local_scope, options.elide_above, context.weights)
     pieces = Printer(speller, options).root(root)
     if speller.wanted:
         before, after = speller.assign_aliases()
         pieces = [before, *Printer(speller, options).root(root), after]
-    return pieces + _resource_section(context, speller.resource_keys)
+    pieces += _resource_section(context, speller.resource_keys)
+    return speller.with_weights(pieces)
 
 
 class Printer:
@@ -44,8 +45,8 @@ class Printer:
         self.indent = ""
         self._default_dialect = "builtin"
         self._generic_parts: dict[tuple[OpInfo, DictAttr], tuple[str, str, str]] = {}
-        # The same, for ops that print in generic form and without a location.
-        self._plain_parts: dict[tuple[OpInfo, DictAttr], tuple[str, str, str]] = {}
+        # What comes before the operands and before their types, for generic ops without a location.
+        self._plain_parts: dict[tuple[OpInfo, DictAttr], tuple[str, str]] = {}
 
     def root(self, op: Operation) -> list[str]:
         if self.options.generic:
@@ -118,22 +119,26 @@ class Printer:
         names, speller, write, indent = self.names.values, self.speller, self.write, self.indent
         plain = self._plain_parts
         while op is not None and op is not stop:
-            results = op.results
+            results, operands = op.results, op.operands
             parts = plain.get((op.info, op.attrs))
             if parts is None or len(results) != 1 or op.regions or op.successors:
                 self._operation(op)
+                op = op.next
+                continue
+            if len(operands) == 1:
+                passed, types = names[operands[0]], speller[operands[0].type]
+            elif len(operands) == 2:
+                first, second = operands
+                passed, types = f"{names[first]}, {names[second]}", f"{speller[first.type]}, {speller[second.type]}"
+            elif operands:
+                passed, types = self.values(operands), self.types(operands)
             else:
-                operands, types, result = [], [], results[0]
-                for operand in op.operands:
-                    operands.append(names[operand])
-                    types.append(speller[operand.type])
-                result_type = speller[result.type]
-                if result_type[0] == "(":
-                    result_type = f"({result_type})"
-                write(
-                    f"{indent}{names[result]} = {parts[0]}{', '.join(operands)}){parts[1]}{parts[2]}"
-                    f" : ({', '.join(types)}) -> {result_type}\n"
-                )
+                passed = types = ""
+            (result,) = results
+            returned = speller[result.type]
+            if returned[0] == "(":
+                returned = f"({returned})"
+            write(f"{indent}{names[result]} = {parts[0]}{passed}{parts[1]}{types}) -> {returned}\n")
             op = op.next
 
     def _operation(self, op: Operation) -> None:
@@ -188,7 +193,7 @@ class Printer:
             others = self.dictionary(attrs, info.inherent or (OPAQUE_PROPERTIES,))
             parts = self._generic_parts[key] = quote(info.name) + "(", properties, others
             if not self.options.debuginfo and info not in info.dialect.forms:
-                self._plain_parts[key] = parts
+                self._plain_parts[key] = parts[0], f"){properties}{others} : ("
         return parts
 
     def _verbatim(self, text: str) -> None:

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import os
 import stat
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import Literal, TextIO
 
 from tfcall_opt.inputs import describe_folder
 from tfcall_opt.ir.diagnostics import OptError
-from tfcall_opt.ir.spelling import from_bytes, to_bytes
+from tfcall_opt.ir.spelling import from_bytes
 
 STANDARD_STREAM = "-"
-# Small pieces are joined before they are written, but not so many that the output is held twice.
-_PIECES_AT_ONCE = 8
 
 
 @contextmanager
@@ -35,39 +32,28 @@ def read_text(path: str) -> str:
         return from_bytes(file.read())
 
 
-def _write_pieces(file: BinaryIO, pieces: Sequence[str]) -> None:
-    for start in range(0, len(pieces), _PIECES_AT_ONCE):
-        file.write(to_bytes("".join(pieces[start : start + _PIECES_AT_ONCE])))
-    file.flush()
+def _open_for_writing(file: str | int, mode: Literal["w", "x"]) -> TextIO:
+    closes = isinstance(file, str)
+    return open(file, mode, 1 << 16, encoding="utf-8", errors="surrogateescape", newline="", closefd=closes)
 
 
-def write_standard_output(pieces: Sequence[str]) -> None:
-    with (
-        _reporting("write", "standard output"),
-        open(sys.stdout.fileno(), "wb", 1 << 16, closefd=False) as file,
-    ):
-        _write_pieces(file, pieces)
-
-
-def write_text(path: str, pieces: Sequence[str], *, is_only_copy: bool = False) -> None:
+def write_text(path: str, pieces: Iterable[str], *, is_only_copy: bool = False) -> None:
     """Replace what `path` leads to in one step, keeping its mode. A device or pipe is just written to."""
-    if path == STANDARD_STREAM:
-        write_standard_output(pieces)
-        return
-    with _reporting("write", path):
-        mode = os.stat(path).st_mode if os.path.exists(path) else None
-        if mode is not None and not stat.S_ISREG(mode):
-            with open(path, "wb") as file:
-                _write_pieces(file, pieces)
+    is_standard = path == STANDARD_STREAM
+    with _reporting("write", "standard output" if is_standard else path):
+        if is_standard or (os.path.exists(path) and not os.path.isfile(path)):
+            with _open_for_writing(1 if is_standard else path, "w") as file:
+                file.writelines(pieces)
             return
         target = os.path.realpath(path)
         temporary = os.path.join(os.path.dirname(target), f".tfcall-opt-{os.urandom(6).hex()}")
         try:
-            with open(temporary, "xb", 1 << 16) as file:
-                if mode is not None:
-                    os.chmod(temporary, stat.S_IMODE(mode))
-                _write_pieces(file, pieces)
+            with _open_for_writing(temporary, "x") as file:
+                if os.path.exists(target):
+                    os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+                file.writelines(pieces)
                 if is_only_copy:
+                    file.flush()
                     os.fsync(file.fileno())
             os.replace(temporary, target)
         finally:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from tfcall_opt.driver.files import STANDARD_STREAM, read_text
@@ -22,11 +24,20 @@ class Outcome:
     def __init__(self) -> None:
         self.status = SUCCESS
         # The result, or with `--diff` its difference from the input. Of use only after a success.
-        self.output: list[str] = []
+        self.output: list[Iterable[str]] = []
         self.is_unchanged = False
         # One of each for every module that got through its pipeline.
         self.reports: list[Json] = []
         self.graphs: list[str] = []
+
+    def pieces(self) -> Iterable[str]:
+        """Can be read once."""
+        return chain.from_iterable(self.output)
+
+    def joined(self) -> str:
+        text = "".join(self.pieces())
+        self.output = [[text]]
+        return text
 
 
 class Job:
@@ -46,7 +57,7 @@ class Job:
             text = read_text(path)
             source = as_source(text, "<stdin>" if path == STANDARD_STREAM else path)
             for index, piece in enumerate(split(source) if settings.split_input_file else [source]):
-                outcome.output += [f"{SPLIT_MARKER}\n"] * bool(index)
+                outcome.output += [[f"{SPLIT_MARKER}\n"]] * bool(index)
                 self._piece(piece)
             if settings.in_place or settings.diff:
                 self._compare(source.name, text)
@@ -98,7 +109,7 @@ class Job:
             if settings.fail_on_calls and report.kept:
                 return CALLS_REMAIN
         with self._timer.phase("Output"):
-            self._outcome.output += program.print(settings.print_options)
+            self._outcome.output.append(program.print(settings.print_options))
         return SUCCESS
 
     def _report(self, report: CallReport, program: Program) -> list[Diagnostic]:
@@ -125,9 +136,9 @@ class Job:
         return diagnostics
 
     def _compare(self, name: str, text: str) -> None:
-        result = "".join(self._outcome.output)
+        result = self._outcome.joined()
         self._outcome.is_unchanged = result == text
         if self._settings.diff and self._outcome.status == SUCCESS:
             from tfcall_opt.driver.diffs import unified_diff
 
-            self._outcome.output = unified_diff(name, text, result)
+            self._outcome.output = [unified_diff(name, text, result)]

@@ -59,7 +59,7 @@ def _deliver(outcome: Outcome, source: str, destination: str) -> int:
     if outcome.status != SUCCESS or outcome.is_unchanged:
         return outcome.status
     try:
-        write_text(destination, outcome.output, is_only_copy=_identity(source) == _identity(destination))
+        write_text(destination, outcome.pieces(), is_only_copy=_identity(source) == _identity(destination))
     except OptError as error:
         print(error, file=sys.stderr)
         return FAILURE

@@ -37,7 +37,9 @@ def outcomes(settings: Settings, paths: Sequence[str], columns: int | None) -> G
 def _run_job(settings: Settings, columns: int | None, path: str) -> tuple[Outcome, str]:
     gc.collect()
     with redirect_stderr(io.StringIO()) as messages:
-        return Job(settings, settings.manager(), columns).run(path), messages.getvalue()
+        outcome = Job(settings, settings.manager(), columns).run(path)
+    outcome.joined()
+    return outcome, messages.getvalue()
 
 
 def _shown(results: Iterator[tuple[Outcome, str]], count: int, columns: int | None) -> Iterator[Outcome]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 
+from tfcall_opt.ir.interning import lazy
 from tfcall_opt.ir.spelling import Attribute, Speller, quote, quote_if_needed, spell_dialect_symbol
 from tfcall_opt.ir.types import F64, I1, I64, FloatType, IntegerType, Type
 
@@ -50,7 +50,7 @@ class SymbolRefAttr(Attribute):
     name: str
     nested: tuple[str, ...] = ()
 
-    @cached_property
+    @lazy
     def symbols(self) -> tuple[SymbolRefAttr, ...]:
         return (self,)
 
@@ -89,7 +89,7 @@ class DictAttr(Attribute):
     def of(entries: Mapping[str, Attribute]) -> DictAttr:
         return DictAttr(tuple(sorted(entries.items())))
 
-    @cached_property
+    @lazy
     def by_name(self) -> Mapping[str, Attribute]:
         return dict(self.entries)
 

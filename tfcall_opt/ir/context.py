@@ -9,6 +9,7 @@ from tfcall_opt.ir.diagnostics import Diagnostic
 from tfcall_opt.ir.dialect import Dialect
 from tfcall_opt.ir.locations import UNKNOWN, Location
 from tfcall_opt.ir.opinfo import OpInfo
+from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.symbols import SymbolTables
 
 
@@ -27,6 +28,8 @@ class Context:
         self.warnings: list[Diagnostic] = []
         # The file's `{-# #-}` section: group, then owner, then key, to the value as written.
         self.resources: dict[str, dict[str, dict[str, str]]] = {}
+        # Where the digits of each large constant are, so that they print without being spelled again.
+        self.weights: dict[Attribute, tuple[str, range]] = {}
 
     def dialect(self, name: str) -> Dialect:
         """Fetch a dialect on first sight; one that the loader lacks is foreign."""

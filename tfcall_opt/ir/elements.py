@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 
 from tfcall_opt.ir.spelling import Attribute, Speller, quote, quote_if_needed
@@ -10,6 +11,7 @@ from tfcall_opt.ir.types import I1, ComplexType, FloatType, IntegerType, Shape, 
 ScalarType = IntegerType | FloatType
 ELIDED_KEY = "__elided__"
 _MAX_ELEMENTS_AS_TEXT = 100
+_STRUCT_CODES = {8: "b", 16: "h", 32: "i", 64: "q"}
 
 
 class ElementsAttr(Attribute):
@@ -44,16 +46,29 @@ class DenseAttr(ElementsAttr):
         """From all elements or one: integers, which wrap around, or the bits of floats."""
         scalar = scalar_type(type.element)
         width, mask = element_bytes(scalar), (1 << scalar.width) - 1
-        return DenseAttr.from_bytes(type, b"".join([(n & mask).to_bytes(width, "little") for n in scalars]))
+        masked = [n & mask for n in scalars]
+        if code := _STRUCT_CODES.get(8 * width):
+            return DenseAttr.from_bytes(type, struct.pack(f"<{len(masked)}{code.upper()}", *masked))
+        return DenseAttr.from_bytes(type, b"".join([n.to_bytes(width, "little") for n in masked]))
 
     @property
     def is_splat(self) -> bool:
         return len(self.data) == element_bytes(self.type.element)
 
+    @property
+    def prints_as_hex(self) -> bool:
+        return not self.is_splat and (self.type.size or 0) > _MAX_ELEMENTS_AS_TEXT
+
     def stored(self) -> list[int]:
         """Integers or the bits of floats, two for each complex number. A splat stores one element."""
         scalar, data = scalar_type(self.type.element), self.data
         width = element_bytes(scalar)
+        if scalar.width in _STRUCT_CODES:
+            code = _STRUCT_CODES[scalar.width]
+            is_signed = isinstance(scalar, IntegerType) and scalar.prefix != "ui"
+            return [*struct.unpack(f"<{len(data) // width}{code if is_signed else code.upper()}", data)]
+        if scalar is I1:
+            return [byte & 1 for byte in data]
         raw = [int.from_bytes(data[start : start + width], "little") for start in range(0, len(data), width)]
         return list(map(scalar.wrap, raw)) if isinstance(scalar, IntegerType) else raw
 
@@ -62,7 +77,7 @@ class DenseAttr(ElementsAttr):
         return self.stored() * (self.type.size or 0) if self.is_splat else self.stored()
 
     def spell_literal(self, allow_hex: bool = True) -> str:
-        if allow_hex and not self.is_splat and (self.type.size or 0) > _MAX_ELEMENTS_AS_TEXT:
+        if allow_hex and self.prints_as_hex:
             return f'"0x{self.data.hex().upper()}"'
         scalar = scalar_type(self.type.element)
         texts = [spell_scalar(value, scalar) for value in self.stored()]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from functools import cached_property
 
+from tfcall_opt.ir.interning import lazy
 from tfcall_opt.ir.spelling import to_bytes
 
 
@@ -16,7 +16,7 @@ class Source:
         self.name = name
         self.first_line = first_line
 
-    @cached_property
+    @lazy
     def _line_starts(self) -> list[int]:
         starts = [0]
         while start := self.text.find("\n", starts[-1]) + 1:

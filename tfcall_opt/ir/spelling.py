@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tfcall_opt.ir.interning import Interned
+from tfcall_opt.ir.interning import Interned, lazy
 
 if TYPE_CHECKING:
     from tfcall_opt.ir.attributes import SymbolRefAttr
@@ -29,7 +28,7 @@ class Attribute(metaclass=Interned):
         """The attributes inside this one that may name a symbol."""
         return ()
 
-    @cached_property
+    @lazy
     def symbols(self) -> tuple[SymbolRefAttr, ...]:
         """Every symbol reference in here, at any depth, in order."""
         return tuple([symbol for part in self.parts() for symbol in part.symbols])

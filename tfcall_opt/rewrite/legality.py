@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 
+from tfcall_opt.ir.interning import lazy
 from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.limits import MAX_REGION_DEPTH
@@ -26,7 +26,7 @@ class Body:
         self.ops = function.regions[0].walk()
         self._holders = [op for op in self.ops if op.regions]
 
-    @cached_property
+    @lazy
     def depth(self) -> int:
         """How deep regions nest inside it."""
         depths: dict[Operation | None, int] = {self._function: 0}
@@ -34,7 +34,7 @@ class Body:
             depths[op] = depths[op.parent] + 1
         return max(depths.values())
 
-    @cached_property
+    @lazy
     def unmovable(self) -> Reason | None:
         for info in dict.fromkeys([op.info for op in self.ops]):
             if info.dialect.inline_rules is None or info.is_symbol_table:
@@ -55,7 +55,7 @@ class Body:
                 return Reason("foreign-op", f"the callee ends with {end.name}, which is not a return", end)
         return None
 
-    @cached_property
+    @lazy
     def uncopyable(self) -> Reason | None:
         kinds = {(op.info, op.attrs): op for op in reversed(self.ops)}
         return next(filter(None, [rules_of(op).refuse_copy(op) for op in reversed(kinds.values())]), None)

@@ -70,8 +70,10 @@ class Tensor(NamedTuple):
         return self.pick([range(size) for size in self.shape], order)
 
     def broadcast_to(self, shape: Shape) -> Tensor:
-        checked_size(shape)
+        size = checked_size(shape)
         require(broadcast_shapes(self.shape, shape) == shape)
+        if len(self.values) in (1, size):
+            return Tensor(shape, self.values * (size // max(len(self.values), 1)))
         padded = self.reshaped((1,) * (len(shape) - self.rank) + self.shape)
         return padded.pick(
             [[0] * size if own == 1 else range(size) for own, size in zip(padded.shape, shape, strict=True)]
