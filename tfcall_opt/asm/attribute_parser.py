@@ -41,6 +41,7 @@ TENSOR_SPELLING = r"tensor<[^<>\n]*+(?:<[^<>\n]*+(?:<[^<>\n]*+>)?>)?>"
 DICTIONARY_SPELLING = r"\{[^{}\n]{0,2000}+\}"
 _guess_tensor = re.compile(TENSOR_SPELLING).match
 _guess_dictionary = re.compile(DICTIONARY_SPELLING).match
+_guess_array = re.compile(r"\[[^]\n]{0,2000}+\]").match
 _guess_signature = re.compile(rf"\([^()\n]*+\) -> (?:\([^()\n]*+\)|{TENSOR_SPELLING})").match
 SIGIL_NAME = re.compile(rf"[#!]{SUFFIX_ID}")
 _MAX_EXPANDED_ALIAS = 1 << 30
@@ -129,7 +130,7 @@ class AttributeParser(Scanner):
         if first == '"':
             attribute = StringAttr(self.string(), self.type() if self.accept(":") else None)
         elif first == "[":
-            attribute = ArrayAttr(tuple([self.attribute() for _ in self.items("[", "]")]))
+            attribute = self._remembered(_guess_array(self.text, self.pos), self._new_array)
         elif first == "{":
             attribute = self._new_dictionary()
         elif first == "@":
@@ -142,6 +143,9 @@ class AttributeParser(Scanner):
             attribute = self._keyword_attribute()
         self._depth -= 1
         return attribute
+
+    def _new_array(self) -> ArrayAttr:
+        return ArrayAttr(tuple([self.attribute() for _ in self.items("[", "]")]))
 
     def symbol(self) -> SymbolRefAttr:
         names = [self.symbol_name()]

@@ -32,19 +32,17 @@ class Names:
                 self._name_arguments(
                     block, index == 0, region.op.info.argument_name if region.op and uses_hints else None
                 )
-            number, op = self._number, block.first
+            op = block.first
             while op is not None:
-                results = op.results
-                hints = op.info.result_names
-                if hints is None and len(results) == 1:
-                    values[results[0]] = f"%{number}"
-                    number += 1
-                elif results:
-                    self._number = number
-                    self._name_groups(op, hints(op) if hints and uses_hints else {})
-                    number = self._number
+                results, hints = op.results, op.info.result_names if uses_hints else None
+                if len(results) != 1:
+                    self._name_groups(op, hints(op) if hints and results else {})
+                elif hints is None:
+                    values[results[0]] = f"%{self._number}"
+                    self._number += 1
+                else:
+                    values[results[0]] = self._fresh(hints(op).get(0))
                 op = op.next
-            self._number = number
         return outer
 
     def leave(self, outer: Scope) -> None:
@@ -61,17 +59,19 @@ class Names:
             pending += [inner for block in region.blocks for op in block for inner in op.regions]
 
     def _name_arguments(self, block: Block, is_entry: bool, hint: str | None) -> None:
-        for argument in block.arguments:
-            if is_entry and hint is None:
-                self.values[argument] = f"%arg{self._argument}"
-                self._argument += 1
-            else:
-                self.values[argument] = self._fresh(hint)
+        if is_entry and hint is None:
+            for number, argument in enumerate(block.arguments, self._argument):
+                self.values[argument] = f"%arg{number}"
+            self._argument += len(block.arguments)
+        else:
+            self.values.update({argument: self._fresh(hint) for argument in block.arguments})
 
     def _name_groups(self, op: Operation, hints: Mapping[int, str]) -> None:
         results = op.results
-        if len(results) == 1:
-            self.values[results[0]] = self._fresh(hints.get(0))
+        if len(hints) == len(results):
+            names = [*map(self._fresh, hints.values())]
+            self.values.update(zip(results, names, strict=True))
+            self.definitions[op] = ", ".join(names)
             return
         starts = [*hints] if 0 in hints else [0, *hints]
         definitions = []
@@ -91,9 +91,9 @@ class Names:
         if hint is None:
             self._number += 1
             return f"%{self._number - 1}"
-        name = "%" + hint
-        while name in self._taken:
+        name, taken = "%" + hint, self._taken
+        while name in taken:
             name = f"%{hint}_{self._suffix}"
             self._suffix += 1
-        self._taken[name] = None
+        taken[name] = None
         return name

@@ -7,10 +7,10 @@ operands is remembered by spelling, and the next such line costs one regular exp
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tfcall_opt.asm.attribute_parser import AttributeParser, UndefinedAliasError
+from tfcall_opt.asm.attribute_parser import DICTIONARY_SPELLING, TENSOR_SPELLING, AttributeParser, UndefinedAliasError
 from tfcall_opt.asm.location_parser import location_attribute
 from tfcall_opt.asm.scanner import SUFFIX_ID
 from tfcall_opt.asm.scopes import BlockNames, ValueNames, ValueRef
@@ -22,16 +22,18 @@ from tfcall_opt.ir.limits import MAX_REGION_DEPTH
 from tfcall_opt.ir.locations import Location, SourceLocation
 from tfcall_opt.ir.opinfo import OPAQUE_PROPERTIES, OpInfo
 from tfcall_opt.ir.source import Source
-from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.spelling import IDENTIFIER, Attribute
 from tfcall_opt.ir.types import Type
 
 _VALUE = re.compile(rf"%{SUFFIX_ID}(?:#[0-9]+)?")
 _NEW_VALUE = re.compile(rf"%{SUFFIX_ID}")
+_PLAIN_OPERANDS = re.compile(rf"\(((?:{_VALUE.pattern}(?:, {_VALUE.pattern})*+)?)\)")
 _LABEL = re.compile(rf"\^{SUFFIX_ID}")
 # Group 1 is the result, if any; then come the op's name, its operands and the rest of the line.
 _match_line = re.compile(
     rf'(?:(%{SUFFIX_ID}) = )?"([^"\\\n]++)"\(([^)\n]*+)\)([^\n]{{1,2000}}+)\n[ \n]*+(?=[%"}}^a-km-z])'
 ).match
+_match_argument = re.compile(rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?, (?=%)").match
 _match_results = re.compile(rf"(%{SUFFIX_ID})(?:, (%{SUFFIX_ID}))? = (?=[\"a-z])").match
 
 
@@ -95,6 +97,7 @@ class Parser(AttributeParser):
         # Locations whose aliases are defined further down, with where each is written.
         self.deferred_locations: list[tuple[SourceLocation, int]] = []
         self._templates: dict[tuple[str, str], _Template] = {}
+        self._custom_ops: dict[tuple[str, str], OpInfo] = {}
         self._merged_attributes: dict[tuple[OpInfo, Attribute | None, DictAttr], DictAttr] = {}
 
     def operand(self) -> ValueRef:
@@ -120,6 +123,18 @@ class Parser(AttributeParser):
         name = self.new_value()
         self.expect(":")
         return Argument(name, self.type(), self.trailing_location(self.location(name[1])))
+
+    def remembered_arguments(self) -> Iterator[tuple[Argument, DictAttr]]:
+        """Read `%name: type {attributes}, ` for as long as those types and attributes were seen before."""
+        text, source, known = self.text, self.source, self.by_spelling
+        while found := _match_argument(text, self.pos):
+            name, type_text, attrs_text = found.groups()
+            type, attrs = known.get(type_text), known.get(attrs_text) if attrs_text else NO_ATTRIBUTES
+            if not isinstance(type, Type) or not isinstance(attrs, DictAttr):
+                return
+            start = self.pos
+            self.end = self.pos = found.end()
+            yield Argument((name, start), type, SourceLocation(source, start)), attrs
 
     def successor(self) -> Block:
         start = self.pos
@@ -176,63 +191,70 @@ class Parser(AttributeParser):
         else:
             block = Block()
         for name, type, location in arguments:
-            self.values.define(name, (block.add_argument(type, location),))
+            self.values.define(name, block.add_argument(type, location))
         return block
 
     def symbol_table_body(self, block: Block) -> None:
         self._block_body(block)
 
     def _block_body(self, block: Block) -> None:
-        text, source, templates, values = self.text, self.source, self._templates, self.values
-        visible, awaited, insert = values.visible, values.awaited, block.insert
         while True:
-            line = _match_line(text, self.pos)
-            if line is not None and not awaited:
-                result, name, operand_text, rest = line.groups()
-                template = templates.get((name, rest))
-                operands = None if template is None else _typed(visible, operand_text, template[2])
-                if (
-                    template
-                    and operands is not None
-                    and len(template[3]) == (result is not None)
-                    and result not in visible
-                ):
-                    op = Operation(
-                        template[0],
-                        operands,
-                        template[3],
-                        template[1],
-                        SourceLocation(source, line.start(2) - 1),
-                    )
-                    if result is not None:
-                        visible[result] = op.results[0]
-                    insert(op, None)
-                    self.end, self.pos = line.end(4), line.end()
-                    continue
-            if text.startswith(("}", "^"), self.pos):
+            if not self.values.awaited:
+                self._remembered_lines(block)
+            if self.text.startswith(("}", "^"), self.pos):
                 return
-            insert(self.operation(), None)
+            block.insert(self.operation(), None)
+
+    def _remembered_lines(self, block: Block) -> None:
+        """Read on while each line is a kind that was seen before, with operands that are in order."""
+        text, source, templates, visible = self.text, self.source, self._templates, self.values.visible
+        position, last, previous = self.pos, block.last, None
+        while line := _match_line(text, position):
+            result, name, operand_text, rest = line.groups()
+            template = templates.get((name, rest))
+            if template is None or result in visible:
+                break
+            info, attrs, inputs, outputs = template
+            operands = _typed(visible, operand_text, inputs)
+            if operands is None or len(outputs) != (result is not None):
+                break
+            op = Operation(info, operands, outputs, attrs, SourceLocation(source, line.start(2) - 1))
+            if result is not None:
+                visible[result] = op.results[0]
+            # This is `block.append`, written out.
+            op.block, op.prev = block, last
+            if last is None:
+                block.first = op
+            else:
+                last.next = op
+            position, last, previous = line.end(), op, line
+        if previous:
+            self.end, self.pos, block.last = previous.end(4), position, last
 
     def operation(self) -> Operation:
-        start = self.pos
-        groups = self._result_names()
-        op = self.generic_operation() if self.at('"') else self._custom_operation()
+        start, define = self.pos, self.values.define
+        if usual := _match_results(self.text, start):
+            self.end = self.pos = usual.end()
+        groups = () if usual else self._result_groups()
+        op = self.generic_operation() if self.text.startswith('"', self.pos) else self._custom_operation()
         results = op.results
-        if groups and (named := sum([count for _, count in groups])) != len(results):
+        named = usual.lastindex if usual else sum([count for _, count in groups]) or len(results)
+        if named != len(results):
             raise self.error(f"'{op.name}' has {len(results)} results, but {named} are named", start)
-        first = 0
-        for name, count in groups:
-            self.values.define(name, results[first : first + count])
-            first += count
+        if usual:
+            define((usual[1], start), results[0])
+            if named == 2:
+                define((usual[2], usual.start(2)), results[1])
+            return op
+        remaining = iter(results)
+        for (name, offset), count in groups:
+            for index in range(count):
+                define((f"{name}#{index}" if index else name, offset), next(remaining))
         return op
 
-    def _result_names(self) -> list[tuple[ValueRef, int]]:
-        if usual := _match_results(self.text, self.pos):
-            self.end = self.pos = usual.end()
-            first = (usual[1], usual.start()), 1
-            return [first, ((usual[2], usual.start(2)), 1)] if usual[2] else [first]
+    def _result_groups(self) -> Sequence[tuple[ValueRef, int]]:
         if not self.at("%"):
-            return []
+            return ()
         groups = self.separated(lambda: (self.new_value(), self.integer() if self.accept(":") else 1))
         for (_, offset), count in groups:
             if count < 1:
@@ -251,7 +273,7 @@ class Parser(AttributeParser):
             self.region_depth -= 1
 
     def generic_operation(self) -> Operation:
-        location = self.location()
+        location = SourceLocation(self.source, self.pos)
         line = _match_line(self.text, self.pos)
         template = line and self._templates.get((line[2], line[4]))
         if line and template and not line[1]:
@@ -260,7 +282,8 @@ class Parser(AttributeParser):
                 self.end, self.pos = line.end(4), line.end()
                 return Operation(template[0], operands, template[3], template[1], location)
         info = self.generic_info(self.string(), location)
-        references = self.bracketed("(", self.operand)
+        operands_start, plain_list = self.pos, self.match(_PLAIN_OPERANDS)
+        references = None if plain_list else self.bracketed("(", self.operand)
         operands_end = self.end
         successors = self.bracketed("[", self.successor) if self.at("[") else ()
         properties = None
@@ -275,7 +298,11 @@ class Parser(AttributeParser):
         signature = self.signature()
         if line and (operands_end, self.end) == line.span(4) and not regions and not successors:
             self._templates[line[2], line[4]] = info, attrs, signature.inputs, signature.results
-        operands = self._resolve(references, signature.inputs, info, location)
+        operands = _typed(self.values.visible, plain_list[1], signature.inputs) if plain_list else None
+        if operands is None:
+            if references is None:
+                references = [(v[0], v.start()) for v in _VALUE.finditer(self.text, operands_start, operands_end)]
+            operands = self._resolve(references, signature.inputs, info, location)
         self.trailing_location(location)
         return Operation(info, operands, signature.results, attrs, location, regions or (), successors)
 
@@ -308,25 +335,24 @@ class Parser(AttributeParser):
         raise OptError(f"dialect '{dialect.name}' has no operation '{name}'", location)
 
     def _custom_operation(self) -> Operation:
-        location = self.location()
-        name = self.peek_keyword()
-        if not name:
-            raise (
-                self.expected("'}'")
-                if self.at_end()
-                else self.error("expected an operation; this is not MLIR")
-            )
-        info = self.custom_info(name, location)
-        self.advance(self.pos + len(name))
+        start = self.pos
+        location, word = SourceLocation(self.source, start), IDENTIFIER.match(self.text, start)
+        if word is None:
+            raise self.expected("'}'") if self.at_end() else self.error("expected an operation; this is not MLIR")
+        key = self.default_dialect, word[0]
+        info = self._custom_ops.get(key) or self._custom_ops.setdefault(key, self.custom_info(key[1], location))
+        self.advance(word.end())
         state = OpState(info, location)
         for piece in info.dialect.forms[info]:
             piece.parse(self, state)
-        info, location = state.info, state.location
-        operands = self._resolve(state.operands, state.operand_types, info, location)
-        attrs = self._attributes(
-            info, None, DictAttr.of(state.attrs) if state.attrs else NO_ATTRIBUTES, location
-        )
-        self.trailing_location(location)
+        info, location, attrs = state.info, state.location, NO_ATTRIBUTES
+        operands: Sequence[Value] = ()
+        if state.operands or state.operand_types:
+            operands = self._resolve(state.operands, state.operand_types, info, location)
+        if state.attrs or info.defaults:
+            attrs = self._attributes(info, None, DictAttr.of(state.attrs), location)
+        if self.text.startswith("loc", self.pos):
+            self.trailing_location(location)
         return Operation(
             info, operands, state.result_types, attrs, location, state.regions or (), state.successors or ()
         )
@@ -368,15 +394,17 @@ class Parser(AttributeParser):
 
 def _typed(visible: dict[str, Value], operand_text: str, types: Sequence[Type]) -> list[Value] | None:
     """The operands of a remembered line, if they are plainly spelled, defined and of the right types."""
-    operands = []
-    index = 0
     try:
-        for name in operand_text.split(", ") if operand_text else ():
-            value = visible[name]
-            if value.type is not types[index]:
-                return None
-            operands.append(value)
-            index += 1
-    except LookupError:
+        if len(types) == 1:
+            only = visible[operand_text]
+            return [only] if only.type is types[0] else None
+        if len(types) == 2:
+            left, _, right = operand_text.partition(", ")
+            first, second = visible[left], visible[right]
+            return [first, second] if first.type is types[0] and second.type is types[1] else None
+        if not operand_text:
+            return None if types else []
+        operands = [visible[name] for name in operand_text.split(", ")]
+    except KeyError:
         return None
-    return operands if index == len(types) else None
+    return operands if tuple([operand.type for operand in operands]) == types else None

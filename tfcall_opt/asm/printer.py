@@ -75,7 +75,9 @@ class Printer:
         return " " + spell_entries(entries, self.speller) if entries else ""
 
     def argument(self, argument: BlockArgument, attrs: DictAttr = NO_ATTRIBUTES) -> str:
-        text = f"{self.names.values[argument]}: {self.speller[argument.type]}{self.dictionary(attrs)}"
+        text = f"{self.names.values[argument]}: {self.speller[argument.type]}"
+        if attrs.entries:
+            text = f"{text} {self.speller[attrs]}"
         if self.options.debuginfo:
             text += " " + self.speller.argument_location(argument.location.resolve())
         return text
@@ -190,7 +192,7 @@ class Printer:
                 properties = f" <{spell_entries(inherent, self.speller)}>"
             elif (opaque := attrs.get(OPAQUE_PROPERTIES)) is not None:
                 properties = f" <{self.speller[opaque]}>"
-            others = self.dictionary(attrs, info.inherent or (OPAQUE_PROPERTIES,))
+            others = self.dictionary(attrs, (info.inherent or (OPAQUE_PROPERTIES,)) if properties else ())
             parts = self._generic_parts[key] = quote(info.name) + "(", properties, others
             if not self.options.debuginfo and info not in info.dialect.forms:
                 self._plain_parts[key] = parts[0], f"){properties}{others} : ("

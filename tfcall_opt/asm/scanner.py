@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import TypeVar
 
 from tfcall_opt.ir.diagnostics import OptError
@@ -58,7 +59,8 @@ class Scanner:
     def accept(self, punctuation: str) -> bool:
         if not self.text.startswith(punctuation, self.pos):
             return False
-        self.advance(self.pos + len(punctuation))
+        self.end = end = self.pos + len(punctuation)
+        self.pos = _skip_space(self.text, end).end()  # type: ignore[union-attr]
         return True
 
     def expect(self, *tokens: str) -> None:
@@ -156,6 +158,7 @@ class Scanner:
         raise self.error(f"this '{self.text[start]}' is never closed", start)
 
 
+@lru_cache(maxsize=16)
 def unescape(body: str) -> str:
     """The value of a string literal's inside. Raises `KeyError` for an unknown escape."""
 

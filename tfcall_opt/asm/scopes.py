@@ -34,23 +34,22 @@ class ValueNames:
         known = [self.visible.get(name.removesuffix("#0")) for name, _ in references]
         return [value.type if value else default for value, default in zip(known, defaults, strict=False)]
 
-    def define(self, reference: ValueRef, values: Sequence[Value]) -> None:
-        base, offset = reference
-        if base in self.visible:
-            raise self._scanner.error(f"{base} is already defined", offset)
-        for index, value in enumerate(values):
-            name = f"{base}#{index}" if index else base
-            self.visible[name] = value
-            if name in self.awaited:
-                placeholder, use_offset = self.awaited.pop(name)
-                if placeholder.type is not value.type:
-                    message = f"{name} has type {value.type}, but was used as {placeholder.type}"
-                    raise self._scanner.error(message, offset if offset > use_offset else use_offset)
-                placeholder.replace_uses(value)
+    def define(self, reference: ValueRef, value: Value) -> None:
+        name, offset = reference
+        if self.visible.setdefault(name, value) is not value:
+            raise self._scanner.error(f"{name} is already defined", offset)
+        if name in self.awaited:
+            placeholder, use_offset = self.awaited.pop(name)
+            if placeholder.type is not value.type:
+                message = f"{name} has type {value.type}, but was used as {placeholder.type}"
+                raise self._scanner.error(message, max(offset, use_offset))
+            placeholder.replace_uses(value)
 
     def forget_since(self, count: int) -> None:
         """Keep only the first `count` names."""
         visible = self.visible
+        if not count:
+            visible.clear()
         for _ in range(len(visible) - count):
             visible.popitem()
 

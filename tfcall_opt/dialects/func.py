@@ -110,6 +110,10 @@ class _Function(Piece):
         types: list[Type] = []
         attrs = []
         for _ in parser.items("(", ")"):
+            for argument, dictionary in parser.remembered_arguments() if len(arguments) == len(types) else ():
+                arguments.append(argument)
+                types.append(argument.type)
+                attrs.append(dictionary)
             name = parser.new_value() if parser.at("%") else None
             if types and bool(arguments) != bool(name):
                 raise parser.error("name all of a function's arguments, or none")
@@ -210,9 +214,9 @@ def _check_types(
 @func.verifies("func")
 def _body_matches_signature(function: Operation, symbols: SymbolTables) -> None:
     signature = function_type(function)
-    for attrs in {*argument_attributes(function), *result_attributes(function)}:
-        if any("." not in name for name, _ in attrs.entries):
-            raise function.error("may only give its arguments and results attributes with a dialect's prefix")
+    dictionaries = {*argument_attributes(function), *result_attributes(function)}
+    if any("." not in name for name in {name for attrs in dictionaries for name, _ in attrs.entries}):
+        raise function.error("may only give its arguments and results attributes with a dialect's prefix")
     if function.regions[0].blocks:
         _check_types(
             function, "block argument", function.body.argument_types, signature.inputs, "its signature"

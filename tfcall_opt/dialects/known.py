@@ -43,7 +43,7 @@ class KnownDialect(Dialect):
     def name_results(self, **names: str) -> None:
         """Give the first result of each of these ops a name to print in place of a number."""
         for op_name, name in names.items():
-            self.op(op_name).result_names = partial(_first_result_named, name)
+            self.op(op_name).result_names = partial(_always, {0: name})
 
     def folds(self, *names: str) -> Callable[[Folder], Folder]:
         def register(folder: Folder) -> Folder:
@@ -62,5 +62,5 @@ class KnownDialect(Dialect):
         return register
 
 
-def _first_result_named(name: str, op: Operation) -> dict[int, str]:
-    return {0: name}
+def _always(names: dict[int, str], op: Operation) -> dict[int, str]:
+    return names

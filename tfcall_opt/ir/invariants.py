@@ -56,8 +56,9 @@ def check_signature(op: Operation) -> None:
         kind = _KINDS.get(info.inherent.get(name, ""))
         if kind and not kind[1](value):
             raise op.error(f"needs attribute '{name}' to be {kind[0]}")
-    _check_groups(op, "operand", info.operand_groups, len(op.operands))
-    _check_groups(op, "result", info.result_groups, len(op.results))
+    if (len(op.operands), len(op.results)) != info.fixed_counts:
+        _check_groups(op, "operand", info.operand_groups, len(op.operands))
+        _check_groups(op, "result", info.result_groups, len(op.results))
 
 
 def _check_groups(op: Operation, noun: str, groups: Sequence[str], count: int) -> None:

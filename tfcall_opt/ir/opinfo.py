@@ -43,6 +43,8 @@ class OpInfo:
         facts = facts or {}
         self.operand_groups: Sequence[str] = facts.get("operands", ())
         self.result_groups: Sequence[str] = facts.get("results", ())
+        is_variadic = any(group.startswith("*") for group in (*self.operand_groups, *self.result_groups))
+        self.fixed_counts = None if is_variadic else (len(self.operand_groups), len(self.result_groups))
         self.region_count = facts.get("regions", 0)
         self.successor_count = facts.get("successors", 0)
         self.inherent: Mapping[str, str] = facts.get("attributes", {})
@@ -69,6 +71,7 @@ class OpInfo:
         self.result_names: Callable[[Operation], Mapping[int, str]] | None = (
             _group_names if "OpAsmOpInterface" in self.traits and len(self.result_groups) > 1 else None
         )
+        self.group_names: dict[tuple[int, object], Mapping[int, str]] = {}
         # A name for the arguments of its regions to print in place of `arg`.
         self.argument_name: str | None = None
         # The dialect whose prefix may be left out directly inside this op.
@@ -97,4 +100,8 @@ def group_ranges(op: Operation, kind: Literal["operand", "result"]) -> dict[str,
 
 
 def _group_names(op: Operation) -> Mapping[int, str]:
-    return {indices[0]: name for name, indices in group_ranges(op, "result").items() if indices}
+    info = op.info
+    key = len(op.results), op.attrs.get("resultSegmentSizes")
+    if key not in info.group_names:
+        info.group_names[key] = {at[0]: name for name, at in group_ranges(op, "result").items() if at}
+    return info.group_names[key]

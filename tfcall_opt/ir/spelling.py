@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tfcall_opt.ir.interning import Interned, lazy
@@ -62,9 +63,12 @@ def from_bytes(data: bytes) -> str:
 
 
 def quote(text: str) -> str:
+    if text.isascii() and text.isprintable() and '"' not in text and "\\" not in text:
+        return f'"{text}"'
     return '"' + to_bytes(text).decode("latin-1").translate(_BYTE_SPELLINGS) + '"'
 
 
+@lru_cache(maxsize=1024)
 def quote_if_needed(name: str) -> str:
     return name if IDENTIFIER.fullmatch(name) else quote(name)
 

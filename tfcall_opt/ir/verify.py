@@ -26,7 +26,7 @@ class _Verifier:
         self.symbols = context.symbols
         # What is left to check for each op, once an op with the same signature has passed.
         self.checks: dict[tuple[object, ...], Sequence[Verifier]] = {}
-        self.attribute_checks: dict[DictAttr, list[Verifier]] = {}
+        self.attribute_checks: dict[DictAttr | ArrayAttr, list[Verifier]] = {}
 
     def operations(self, ops: list[Operation], visible: dict[Value, None], depth: int) -> None:
         """`visible` holds the values that dominate the first op, and gains the results of each."""
@@ -69,10 +69,15 @@ class _Verifier:
                 if "." in name:
                     found.append(self.context.dialect(name.partition(".")[0]).verify_attributes)
                 elif name in ("arg_attrs", "res_attrs") and isinstance(value, ArrayAttr):
-                    for item in value.items:
-                        found += self._attribute_checks(item) if isinstance(item, DictAttr) else ()
+                    found += self._item_checks(value)
             checks = self.attribute_checks[attrs] = [check for check in dict.fromkeys(found) if check]
         return checks
+
+    def _item_checks(self, array: ArrayAttr) -> list[Verifier]:
+        if array not in self.attribute_checks:
+            items = [item for item in dict.fromkeys(array.items) if isinstance(item, DictAttr)]
+            self.attribute_checks[array] = [*{check: None for item in items for check in self._attribute_checks(item)}]
+        return self.attribute_checks[array]
 
     def _nested(
         self, op: Operation, checks: Sequence[Verifier], visible: dict[Value, None], depth: int
