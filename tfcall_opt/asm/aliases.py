@@ -21,7 +21,9 @@ class FileSpeller(Speller):
     The first time `wanted` fills up; `assign_aliases` then names them for the second.
     """
 
-    def __init__(self, uses_aliases: bool, elide_above: int | None, weights: Mapping[Attribute, tuple[str, range]]) -> None:
+    def __init__(
+        self, uses_aliases: bool, elide_above: int | None, weights: Mapping[Attribute, tuple[str, range]]
+    ) -> None:
         self._weights = weights
         self._deferred: list[tuple[str, range]] = []
         self._uses_aliases = uses_aliases

@@ -41,7 +41,7 @@ TENSOR_SPELLING = r"tensor<[^<>\n]*+(?:<[^<>\n]*+(?:<[^<>\n]*+>)?>)?>"
 DICTIONARY_SPELLING = r"\{[^{}\n]{0,2000}+\}"
 _guess_tensor = re.compile(TENSOR_SPELLING).match
 _guess_dictionary = re.compile(DICTIONARY_SPELLING).match
-_guess_array = re.compile(r"\[[^]\n]{0,2000}+\]").match
+_guess_entry = re.compile(r'[\w.]++ = (?:"[^"\n]{0,500}+"|\[[^]\n]{0,2000}+\]|[\w :]{1,50}+)(?=[,}])').match
 _guess_signature = re.compile(rf"\([^()\n]*+\) -> (?:\([^()\n]*+\)|{TENSOR_SPELLING})").match
 SIGIL_NAME = re.compile(rf"[#!]{SUFFIX_ID}")
 _MAX_EXPANDED_ALIAS = 1 << 30
@@ -57,6 +57,7 @@ class AttributeParser(Scanner):
         self.context = context
         self.aliases: dict[str, Attribute] = {}
         self.by_spelling: dict[str, Attribute] = {}
+        self._entries: dict[str, tuple[str, Attribute]] = {}
         self._depth = 0
         # Aliases can nest and multiply without the text showing it, so each has a depth and a size.
         self._alias_measures: dict[str, tuple[int, int]] = {}
@@ -117,10 +118,19 @@ class AttributeParser(Scanner):
     def _new_dictionary(self) -> DictAttr:
         entries: dict[str, Attribute] = {}
         for _ in self.items("{", "}"):
-            start, name = self.pos, self.name()
+            start, expansion = self.pos, self._expansion
+            guess = _guess_entry(self.text, start) if self._depth <= 2 else None
+            entry = self._entries.get(guess[0]) if guess else None
+            if guess and entry:
+                self.advance(guess.end())
+            else:
+                entry = self.name(), self.attribute() if self.accept("=") else UNIT
+                if guess and self.end == guess.end() and self._expansion == expansion:
+                    self._entries[guess[0]] = entry
+            name, value = entry
             if not name or name in entries:
                 raise self.error(f"attribute '{name}' is given twice" if name else "expected a name", start)
-            entries[name] = self.attribute() if self.accept("=") else UNIT
+            entries[name] = value
         return DictAttr.of(entries)
 
     def attribute(self) -> Attribute:
@@ -130,7 +140,7 @@ class AttributeParser(Scanner):
         if first == '"':
             attribute = StringAttr(self.string(), self.type() if self.accept(":") else None)
         elif first == "[":
-            attribute = self._remembered(_guess_array(self.text, self.pos), self._new_array)
+            attribute = ArrayAttr(tuple([self.attribute() for _ in self.items("[", "]")]))
         elif first == "{":
             attribute = self._new_dictionary()
         elif first == "@":
@@ -143,9 +153,6 @@ class AttributeParser(Scanner):
             attribute = self._keyword_attribute()
         self._depth -= 1
         return attribute
-
-    def _new_array(self) -> ArrayAttr:
-        return ArrayAttr(tuple([self.attribute() for _ in self.items("[", "]")]))
 
     def symbol(self) -> SymbolRefAttr:
         names = [self.symbol_name()]

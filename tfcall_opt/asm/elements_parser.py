@@ -127,7 +127,11 @@ class _Literal:
         if len(data) not in (width, size * width):
             raise self.parser.error(f"{len(data)} bytes of data do not fit {type}", self.offset)
         constant = DenseAttr.from_bytes(type, data)
-        if len(digits) > _LARGE and constant.prints_as_hex and not any(letter in digits for letter in "abcdef"):
+        if (
+            len(digits) > _LARGE
+            and constant.prints_as_hex
+            and not any(letter in digits for letter in "abcdef")
+        ):
             start = self.offset + len('"0x')
             if self.parser.text.startswith(digits, start):
                 self.parser.context.weights[constant] = self.parser.text, range(start, start + len(digits))

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 
-# The next number, argument number and suffix, and how many names are taken.
-Scope = tuple[int, int, int, int]
+# The next number, argument number and suffix, and how many hints and values are taken.
+Scope = tuple[int, int, int, int, int]
 
 
 class Names:
@@ -24,7 +24,7 @@ class Names:
 
     def enter(self, region: Region) -> Scope:
         """Name the values defined directly in `region`. Give the result to `leave` afterwards."""
-        outer = self._number, self._argument, self._suffix, len(self._taken)
+        outer = self._number, self._argument, self._suffix, len(self._taken), len(self.values)
         values, uses_hints = self.values, self._uses_hints
         for index, block in enumerate(region.blocks):
             self.blocks[block] = f"^bb{index}"
@@ -46,7 +46,11 @@ class Names:
         return outer
 
     def leave(self, outer: Scope) -> None:
-        self._number, self._argument, self._suffix, taken = outer
+        self._number, self._argument, self._suffix, taken, named = outer
+        if not named:
+            self.values.clear()
+        if not taken:
+            self._taken.clear()
         for _ in range(len(self._taken) - taken):
             self._taken.popitem()
 

@@ -10,7 +10,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tfcall_opt.asm.attribute_parser import DICTIONARY_SPELLING, TENSOR_SPELLING, AttributeParser, UndefinedAliasError
+from tfcall_opt.asm.attribute_parser import (
+    DICTIONARY_SPELLING,
+    TENSOR_SPELLING,
+    AttributeParser,
+    UndefinedAliasError,
+)
 from tfcall_opt.asm.location_parser import location_attribute
 from tfcall_opt.asm.scanner import SUFFIX_ID
 from tfcall_opt.asm.scopes import BlockNames, ValueNames, ValueRef
@@ -28,12 +33,15 @@ from tfcall_opt.ir.types import Type
 _VALUE = re.compile(rf"%{SUFFIX_ID}(?:#[0-9]+)?")
 _NEW_VALUE = re.compile(rf"%{SUFFIX_ID}")
 _PLAIN_OPERANDS = re.compile(rf"\(((?:{_VALUE.pattern}(?:, {_VALUE.pattern})*+)?)\)")
+_SEGMENT_SIZES = [(f"{kind}SegmentSizes", f"{kind}_segment_sizes") for kind in ("operand", "result")]
 _LABEL = re.compile(rf"\^{SUFFIX_ID}")
 # Group 1 is the result, if any; then come the op's name, its operands and the rest of the line.
 _match_line = re.compile(
     rf'(?:(%{SUFFIX_ID}) = )?"([^"\\\n]++)"\(([^)\n]*+)\)([^\n]{{1,2000}}+)\n[ \n]*+(?=[%"}}^a-km-z])'
 ).match
-_match_argument = re.compile(rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?, (?=%)").match
+_match_argument = re.compile(
+    rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?, (?=%)"
+).match
 _match_results = re.compile(rf"(%{SUFFIX_ID})(?:, (%{SUFFIX_ID}))? = (?=[\"a-z])").match
 
 
@@ -97,6 +105,7 @@ class Parser(AttributeParser):
         # Locations whose aliases are defined further down, with where each is written.
         self.deferred_locations: list[tuple[SourceLocation, int]] = []
         self._templates: dict[tuple[str, str], _Template] = {}
+        self._generic_ops: dict[str, OpInfo] = {}
         self._custom_ops: dict[tuple[str, str], OpInfo] = {}
         self._merged_attributes: dict[tuple[OpInfo, Attribute | None, DictAttr], DictAttr] = {}
 
@@ -281,7 +290,11 @@ class Parser(AttributeParser):
             if operands is not None:
                 self.end, self.pos = line.end(4), line.end()
                 return Operation(template[0], operands, template[3], template[1], location)
-        info = self.generic_info(self.string(), location)
+        if line and not line[1] and line[2] in self._generic_ops:
+            info, self.pos = self._generic_ops[line[2]], line.start(3) - 1
+        else:
+            name = self.string()
+            info = self._generic_ops[name] = self.generic_info(name, location)
         operands_start, plain_list = self.pos, self.match(_PLAIN_OPERANDS)
         references = None if plain_list else self.bracketed("(", self.operand)
         operands_end = self.end
@@ -294,14 +307,17 @@ class Parser(AttributeParser):
         for _ in self.items("(", ")") if self.at("(") else ():
             regions.append(self.region(info))
         attrs = self._attributes(info, properties, self.optional_dictionary(), location)
-        self.expect(":")
+        if not self.accept(":"):
+            raise self.expected("':'")
         signature = self.signature()
         if line and (operands_end, self.end) == line.span(4) and not regions and not successors:
             self._templates[line[2], line[4]] = info, attrs, signature.inputs, signature.results
         operands = _typed(self.values.visible, plain_list[1], signature.inputs) if plain_list else None
         if operands is None:
             if references is None:
-                references = [(v[0], v.start()) for v in _VALUE.finditer(self.text, operands_start, operands_end)]
+                references = [
+                    (v[0], v.start()) for v in _VALUE.finditer(self.text, operands_start, operands_end)
+                ]
             operands = self._resolve(references, signature.inputs, info, location)
         self.trailing_location(location)
         return Operation(info, operands, signature.results, attrs, location, regions or (), successors)
@@ -338,9 +354,15 @@ class Parser(AttributeParser):
         start = self.pos
         location, word = SourceLocation(self.source, start), IDENTIFIER.match(self.text, start)
         if word is None:
-            raise self.expected("'}'") if self.at_end() else self.error("expected an operation; this is not MLIR")
+            raise (
+                self.expected("'}'")
+                if self.at_end()
+                else self.error("expected an operation; this is not MLIR")
+            )
         key = self.default_dialect, word[0]
-        info = self._custom_ops.get(key) or self._custom_ops.setdefault(key, self.custom_info(key[1], location))
+        info = self._custom_ops.get(key) or self._custom_ops.setdefault(
+            key, self.custom_info(key[1], location)
+        )
         self.advance(word.end())
         state = OpState(info, location)
         for piece in info.dialect.forms[info]:
@@ -382,12 +404,14 @@ class Parser(AttributeParser):
             entries.update([entry for entry in properties.entries if entry[0] in info.inherent])
         elif properties is not None:
             raise OptError(f"the properties of '{info.name}' must be a dictionary", location)
-        for kind in ("operand", "result"):
-            if f"{kind}SegmentSizes" in info.inherent and f"{kind}_segment_sizes" in entries:
-                entries[f"{kind}SegmentSizes"] = entries.pop(f"{kind}_segment_sizes")
+        for current, former in _SEGMENT_SIZES:
+            if former in entries and current in info.inherent:
+                entries[current] = entries.pop(former)
         for name, spelling in info.defaults.items():
             if name not in entries:
-                entries[name] = AttributeParser(Source(spelling), self.context).attribute()
+                if spelling not in self.by_spelling:
+                    self.by_spelling[spelling] = AttributeParser(Source(spelling), self.context).attribute()
+                entries[name] = self.by_spelling[spelling]
         merged = self._merged_attributes[info, properties, plain] = DictAttr.of(entries)
         return merged
 

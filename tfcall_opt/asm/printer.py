@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from tfcall_opt.asm.aliases import FileSpeller
@@ -15,6 +16,8 @@ from tfcall_opt.ir.opinfo import OPAQUE_PROPERTIES, OpInfo
 from tfcall_opt.ir.spelling import quote, quote_if_needed
 from tfcall_opt.ir.types import Type, spell_results
 from tfcall_opt.ir.verbatim import VERBATIM
+
+_type_of = attrgetter("type")
 
 
 class PrintOptions(NamedTuple):
@@ -58,8 +61,7 @@ class Printer:
         return ", ".join(map(self.names.values.__getitem__, values))
 
     def types(self, values: Iterable[Value]) -> str:
-        speller = self.speller
-        return ", ".join([speller[value.type] for value in values])
+        return ", ".join(map(self.speller.__getitem__, map(_type_of, values)))
 
     def signature(self, op: Operation) -> str:
         return f"({self.types(op.operands)}) -> {self.result_types(op.result_types)}"
@@ -122,7 +124,7 @@ class Printer:
         plain = self._plain_parts
         while op is not None and op is not stop:
             results, operands = op.results, op.operands
-            parts = plain.get((op.info, op.attrs))
+            parts = plain.get((op.info, op.attrs)) or self._plain(op)
             if parts is None or len(results) != 1 or op.regions or op.successors:
                 self._operation(op)
                 op = op.next
@@ -131,7 +133,10 @@ class Printer:
                 passed, types = names[operands[0]], speller[operands[0].type]
             elif len(operands) == 2:
                 first, second = operands
-                passed, types = f"{names[first]}, {names[second]}", f"{speller[first.type]}, {speller[second.type]}"
+                passed, types = (
+                    f"{names[first]}, {names[second]}",
+                    f"{speller[first.type]}, {speller[second.type]}",
+                )
             elif operands:
                 passed, types = self.values(operands), self.types(operands)
             else:
@@ -142,6 +147,14 @@ class Printer:
                 returned = f"({returned})"
             write(f"{indent}{names[result]} = {parts[0]}{passed}{parts[1]}{types}) -> {returned}\n")
             op = op.next
+
+    def _plain(self, op: Operation) -> tuple[str, str] | None:
+        info = op.info
+        if self.options.debuginfo or info in info.dialect.forms or info is VERBATIM or op.regions:
+            return None
+        name, properties, others = self._parts(op)
+        parts = self._plain_parts[info, op.attrs] = name, f"){properties}{others} : ("
+        return parts
 
     def _operation(self, op: Operation) -> None:
         write, info, options = self.write, op.info, self.options
@@ -187,15 +200,13 @@ class Printer:
         info, attrs = key = op.info, op.attrs
         parts = self._generic_parts.get(key)
         if parts is None:
-            properties = ""
-            if inherent := [entry for entry in attrs.entries if entry[0] in info.inherent]:
-                properties = f" <{spell_entries(inherent, self.speller)}>"
-            elif (opaque := attrs.get(OPAQUE_PROPERTIES)) is not None:
-                properties = f" <{self.speller[opaque]}>"
-            others = self.dictionary(attrs, (info.inherent or (OPAQUE_PROPERTIES,)) if properties else ())
-            parts = self._generic_parts[key] = quote(info.name) + "(", properties, others
-            if not self.options.debuginfo and info not in info.dialect.forms:
-                self._plain_parts[key] = parts[0], f"){properties}{others} : ("
+            speller, inherent = self.speller, info.inherent
+            own, others = [], []
+            for entry in attrs.entries:
+                (own if entry[0] in inherent or entry[0] == OPAQUE_PROPERTIES else others).append(entry)
+            properties = own and (spell_entries(own, speller) if inherent else speller[own[0][1]])
+            rest = f" {spell_entries(others, speller)}" if others else ""
+            parts = self._generic_parts[key] = quote(info.name) + "(", f" <{properties}>" if own else "", rest
         return parts
 
     def _verbatim(self, text: str) -> None:

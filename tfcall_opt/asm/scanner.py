@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import TypeVar
 
 from tfcall_opt.ir.diagnostics import OptError
@@ -124,7 +123,8 @@ class Scanner:
 
     def items(self, opening: str, closing: str) -> Iterator[None]:
         """Yield once before each item of a bracketed, comma-separated list, for the caller to read it."""
-        self.expect(opening)
+        if not self.accept(opening):
+            raise self.expected(f"'{opening}'")
         if self.accept(closing):
             return
         yield
@@ -158,7 +158,6 @@ class Scanner:
         raise self.error(f"this '{self.text[start]}' is never closed", start)
 
 
-@lru_cache(maxsize=16)
 def unescape(body: str) -> str:
     """The value of a string literal's inside. Raises `KeyError` for an unknown escape."""
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tfcall_opt.ir.opinfo import OpInfo
 
 A = TypeVar("A", bound=Attribute)
+_allocate = object.__new__
 
 
 class Value:
@@ -79,6 +80,10 @@ class Operation:
         "results",
         "successors",
     )
+    block: Block | None
+    prev: Operation | None
+    next: Operation | None
+    results: list[Value]
 
     def __init__(
         self,
@@ -95,18 +100,19 @@ class Operation:
         self.location = location
         self.regions = regions
         self.successors = successors
-        self.block: Block | None = None
-        self.prev: Operation | None = None
-        self.next: Operation | None = None
+        self.block = self.prev = self.next = None
         self.operands = operands = [*operands]
         index = 0
         for operand in operands:
             operand.uses[self, index] = None
             index += 1  # noqa: SIM113 (enumerate costs a tenth of this constructor)
-        if len(result_types) == 1:
-            self.results = [Value(result_types[0], self, 0)]
-        else:
-            self.results = [*map(Value, result_types, [self] * len(result_types), range(len(result_types)))]
+        self.results = results = []
+        for type in result_types:
+            # This is `Value(...)`, written out: the call would cost a fifth of this constructor.
+            result = _allocate(Value)
+            result.type, result.op, result.uses = type, self, {}
+            result.index = len(results)
+            results.append(result)
         if regions:
             for region in regions:
                 region.op = self

@@ -76,7 +76,9 @@ class _Verifier:
     def _item_checks(self, array: ArrayAttr) -> list[Verifier]:
         if array not in self.attribute_checks:
             items = [item for item in dict.fromkeys(array.items) if isinstance(item, DictAttr)]
-            self.attribute_checks[array] = [*{check: None for item in items for check in self._attribute_checks(item)}]
+            self.attribute_checks[array] = [
+                *{check: None for item in items for check in self._attribute_checks(item)}
+            ]
         return self.attribute_checks[array]
 
     def _nested(
