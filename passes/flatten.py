@@ -4,10 +4,14 @@ from collections.abc import Callable
 
 from tfcall_opt.dialects.tf.calls import call_launched_function
 from tfcall_opt.dialects.tf.patterns.control_flow import resolve_constant_branches
+from tfcall_opt.dialects.tf_device import tf_device
 from tfcall_opt.dialects.tf_executor.lifting import lift, v1_control_flow
+from tfcall_opt.dialects.tf_executor.ops import GRAPH
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.inlining import InliningPass
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
+
+_LAUNCH = tf_device.op("launch_func")
 
 
 class Flatten(InliningPass):
@@ -22,11 +26,7 @@ class Flatten(InliningPass):
 
     def run(self, module: Operation) -> None:
         self.warn_of_unmatched_globs(module)
-        for op in reversed(module.find("tf_executor.graph", "tf_device.launch_func")):
-            if not op.regions:
-                call_launched_function(op, self.context)
-            elif self.lift_graphs and v1_control_flow(op) is None:
-                lift(op)
+        self._prepare(module)
         while True:
             inliner = self.inline(module, unrolls_cycles=False)
             erased = erase_dead_symbols(module, self.context.symbols)
@@ -34,6 +34,21 @@ class Flatten(InliningPass):
             could_change = inliner.was_cut_short or inliner.refused
             if not could_change or not (inliner.inlined or erased or inliner.changed_references):
                 return
+
+    def _prepare(self, holder: Operation) -> None:
+        """Outer graphs go first, so that their islands are never walked."""
+        for block in [block for region in holder.regions for block in region.blocks]:
+            op = block.first
+            while op is not None:
+                before = op.prev
+                if op.info is GRAPH and self.lift_graphs and v1_control_flow(op) is None:
+                    lift(op)
+                elif op.regions:
+                    self._prepare(op)
+                    before = op
+                elif op.info is not _LAUNCH or not call_launched_function(op, self.context):
+                    before = op
+                op = before.next if before else block.first
 
     def simplifier(self) -> Callable[[Operation], None] | None:
         clean_up = super().simplifier()

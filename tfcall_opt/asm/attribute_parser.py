@@ -39,7 +39,7 @@ A = TypeVar("A", bound=Attribute)
 TENSOR_SPELLING = r"tensor<[^<>\n]*+(?:<[^<>\n]*+(?:<[^<>\n]*+>)?>)?>"
 # Bounded, so that it gives up early on a constant's weights.
 DICTIONARY_SPELLING = r"\{[^{}\n]{0,2000}+\}"
-_guess_tensor = re.compile(TENSOR_SPELLING).match
+_guess_type = re.compile(rf"{TENSOR_SPELLING}|![\w.]++(?![<$-])").match
 _guess_dictionary = re.compile(DICTIONARY_SPELLING).match
 _guess_entry = re.compile(r'[\w.]++ = (?:"[^"\n]{0,500}+"|\[[^]\n]{0,2000}+\]|[\w :]{1,50}+)(?=[,}])').match
 _guess_signature = re.compile(rf"\([^()\n]*+\) -> (?:\([^()\n]*+\)|{TENSOR_SPELLING})").match
@@ -87,7 +87,7 @@ class AttributeParser(Scanner):
         return known
 
     def type(self) -> Type:
-        return self._remembered(_guess_tensor(self.text, self.pos), self._new_type)
+        return self._remembered(_guess_type(self.text, self.pos), self._new_type)
 
     def _new_type(self) -> Type:
         start = self.pos

@@ -7,7 +7,7 @@ operands is remembered by spelling, and the next such line costs one regular exp
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from tfcall_opt.asm.attribute_parser import (
@@ -35,10 +35,10 @@ _NEW_VALUE = re.compile(rf"%{SUFFIX_ID}")
 _PLAIN_OPERANDS = re.compile(rf"\(((?:{_VALUE.pattern}(?:, {_VALUE.pattern})*+)?)\)")
 _SEGMENT_SIZES = [(f"{kind}SegmentSizes", f"{kind}_segment_sizes") for kind in ("operand", "result")]
 _LABEL = re.compile(rf"\^{SUFFIX_ID}")
-# Group 1 is the result, if any; then come the op's name, its operands and the rest of the line.
-_match_line = re.compile(
-    rf'(?:(%{SUFFIX_ID}) = )?"([^"\\\n]++)"\(([^)\n]*+)\)([^\n]{{1,2000}}+)\n[ \n]*+(?=[%"}}^a-km-z])'
-).match
+# The groups are the op's name, its operands and the rest of the line.
+_GENERIC_LINE = r'"([^"\\\n]++)"\(([^)\n]*+)\)([^\n]{1,2000}+)\n[ \n]*+(?=[%"}^a-km-z])'
+_match_line = re.compile(rf"(?:(%{SUFFIX_ID}) = )?{_GENERIC_LINE}").match
+_match_wrapped_line = re.compile(rf"(?:(%{SUFFIX_ID}), )?(%{SUFFIX_ID}) = ([a-z_. ]++){_GENERIC_LINE}").match
 _match_argument = re.compile(
     rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?, (?=%)"
 ).match
@@ -105,6 +105,8 @@ class Parser(AttributeParser):
         # Locations whose aliases are defined further down, with where each is written.
         self.deferred_locations: list[tuple[SourceLocation, int]] = []
         self._templates: dict[tuple[str, str], _Template] = {}
+        # By the words before the quoted name: puts an op into another, which has one result more.
+        self.wrappers: dict[str, Callable[[Operation], Operation]] = {}
         self._generic_ops: dict[str, OpInfo] = {}
         self._custom_ops: dict[tuple[str, str], OpInfo] = {}
         self._merged_attributes: dict[tuple[OpInfo, Attribute | None, DictAttr], DictAttr] = {}
@@ -210,6 +212,8 @@ class Parser(AttributeParser):
         while True:
             if not self.values.awaited:
                 self._remembered_lines(block)
+                if self.wrappers:
+                    self._remembered_wrapped_lines(block)
             if self.text.startswith(("}", "^"), self.pos):
                 return
             block.insert(self.operation(), None)
@@ -239,6 +243,24 @@ class Parser(AttributeParser):
             position, last, previous = line.end(), op, line
         if previous:
             self.end, self.pos, block.last = previous.end(4), position, last
+
+    def _remembered_wrapped_lines(self, block: Block) -> None:
+        """The same for lines on which custom syntax does nothing but wrap one generic op."""
+        text, source, templates, visible = self.text, self.source, self._templates, self.values.visible
+        while self.region_depth < MAX_REGION_DEPTH and (line := _match_wrapped_line(text, self.pos)):
+            first, last, prefix, name, operand_text, rest = line.groups()
+            wrap, template = self.wrappers.get(prefix), templates.get((name, rest))
+            if wrap is None or template is None or first in visible or last in visible or first == last:
+                return
+            info, attrs, inputs, outputs = template
+            operands = _typed(visible, operand_text, inputs)
+            if operands is None or len(outputs) != (first is not None):
+                return
+            op = wrap(Operation(info, operands, outputs, attrs, SourceLocation(source, line.start(4) - 1)))
+            if first is not None:
+                visible[first] = op.results[0]
+            visible[last] = block.insert(op, None).results[-1]
+            self.end, self.pos = line.end(6), line.end()
 
     def operation(self) -> Operation:
         start, define = self.pos, self.values.define

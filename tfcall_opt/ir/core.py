@@ -233,9 +233,10 @@ class Operation:
         self.detach()
         for op in self.walk() if self.regions else (self,):
             op.block = None
-            for index, operand in enumerate(op.operands):
-                del operand.uses[op, index]
-            op.operands = []
+            if op.operands:
+                for index, operand in enumerate(op.operands):
+                    del operand.uses[op, index]
+                op.operands = []
 
     def walk(self) -> list[Operation]:
         """This operation and all inside it, each before what it holds. A snapshot: edit freely."""

@@ -18,6 +18,7 @@ from tfcall_opt.ir.attributes import (
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.elements import DenseArrayAttr, DenseAttr, ElementsAttr
 from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.symbols import SymbolTables
 from tfcall_opt.ir.types import I1, I32, I64, IntegerType, ShapedType, Type
 
 _KINDS: dict[str, tuple[str, Callable[[Attribute], bool]]] = {
@@ -75,11 +76,13 @@ def _check_groups(op: Operation, noun: str, groups: Sequence[str], count: int) -
         raise op.error(f"has {count} {noun}s, but needs {'' if all(single) else 'at least '}{sum(single)}")
 
 
-def check_structure(op: Operation) -> None:
-    """Parent, successors and regions."""
+def check_placement(op: Operation, symbols: SymbolTables) -> None:
+    """Parent, position, successors and regions."""
     info = op.info
     if info.parents and ((parent := op.parent) is None or parent.info.name not in info.parents):
         raise op.error(f"must be directly inside {' or '.join(info.parents)}")
+    if info.is_terminator and op.next is not None:
+        raise op.error("is a terminator, so it must be the last operation of its block")
     if len(op.successors) != info.successor_count >= 0:
         raise op.error(f"has {len(op.successors)} successors, but needs {info.successor_count}")
     if len(op.regions) != info.region_count >= 0:

@@ -114,8 +114,8 @@ class Location:
     def position(self) -> SourceLocation | None:
         """The place in the input to blame."""
         location = self
-        while origins := location._origins():
-            location = origins[0]
+        while isinstance(location, InlinedLocation):
+            location = location.callee
         return location if isinstance(location, SourceLocation) else None
 
     def resolve(self) -> LocationAttr:
@@ -186,6 +186,8 @@ UNKNOWN = Location(UNKNOWN_LOC)
 
 def without_debug_info(location: Location) -> Location:
     """A location that prints as unknown, but can still be blamed."""
+    if location.attribute is UNKNOWN_LOC:
+        return location
     position = location.position
     return UNKNOWN if position is None else SourceLocation(position.source, position.offset, UNKNOWN_LOC)
 

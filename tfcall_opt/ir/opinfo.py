@@ -54,6 +54,7 @@ class OpInfo:
         self.effects: Effects = facts.get("effects", "unknown")
         self.traits = frozenset(facts.get("traits", ()))
         self.is_terminator = "IsTerminator" in self.traits
+        self.needs_terminator = self.registered and "NoTerminator" not in self.traits
         self.is_constant = "ConstantLike" in self.traits
         self.is_commutative = "IsCommutative" in self.traits
         self.is_isolated = "IsIsolatedFromAbove" in self.traits

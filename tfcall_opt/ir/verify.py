@@ -10,7 +10,7 @@ from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.dialect import Verifier
 from tfcall_opt.ir.dominance import dominator_tree_walk
-from tfcall_opt.ir.invariants import check_signature, check_structure
+from tfcall_opt.ir.invariants import check_placement, check_signature
 from tfcall_opt.ir.limits import MAX_REGION_DEPTH
 from tfcall_opt.ir.symbols import SymbolTables, symbol_name, visibility
 
@@ -53,7 +53,7 @@ class _Verifier:
         if info.registered:
             check_signature(op)
             if info.parents or info.region_count or info.successor_count or info.is_terminator:
-                checks.append(_check_placement)
+                checks.append(check_placement)
             if "SymbolOpInterface" in info.traits:
                 checks.append(_check_symbol)
             checks += info.dialect.verifiers.get(info, ())
@@ -85,14 +85,13 @@ class _Verifier:
         self, op: Operation, checks: Sequence[Verifier], visible: dict[Value, None], depth: int
     ) -> None:
         info = op.info
-        if info.registered and (not checks or checks[0] is not _check_placement):
-            check_structure(op)
+        if info.registered and (not checks or checks[0] is not check_placement):
+            check_placement(op, self.symbols)
         if op.regions and depth >= MAX_REGION_DEPTH:
             raise op.error(f"makes regions nest more than {MAX_REGION_DEPTH} deep")
-        needs_terminator = info.registered and "NoTerminator" not in info.traits
         for region in op.regions:
             for block in region.blocks:
-                if block.last is None and (needs_terminator or len(region.blocks) > 1):
+                if block.last is None and (info.needs_terminator or len(region.blocks) > 1):
                     raise op.error("has an empty block; a block ends with a terminator")
         for check in checks:
             check(op, self.symbols)
@@ -113,12 +112,12 @@ class _Verifier:
             if not info.registered or "HasOnlyGraphRegion" in info.traits:
                 visible.update({result: None for op in ops for result in op.results})
             self.operations(ops, visible, depth)
-            if info.registered and "NoTerminator" not in info.traits:
+            if info.needs_terminator and not ops[-1].info.is_terminator:
                 _check_terminated(ops[-1])
         else:
             self._blocks(region, visible, depth)
-        if not info.is_isolated:
-            _forget(visible, outer)
+        while len(visible) > outer and not info.is_isolated:
+            visible.popitem()
 
     def _blocks(self, region: Region, visible: dict[Value, None], depth: int) -> None:
         marks: list[int] = []
@@ -158,12 +157,6 @@ def _not_visible(op: Operation, operand: Value) -> OptError:
                 notes,
             )
     return OptError(f"the definition of operand #{index} does not dominate this use", op.location, notes)
-
-
-def _check_placement(op: Operation, symbols: SymbolTables) -> None:
-    check_structure(op)
-    if op.info.is_terminator and op.next is not None:
-        raise op.error("is a terminator, so it must be the last operation of its block")
 
 
 def _check_terminated(last: Operation) -> None:

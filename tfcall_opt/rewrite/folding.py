@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tfcall_opt.ir.attributes import IntegerAttr
 from tfcall_opt.ir.core import Block, Operation, Value
-from tfcall_opt.ir.elements import ELIDED_KEY, DenseAttr, ResourceAttr
+from tfcall_opt.ir.elements import ELIDED_KEY, DenseAttr, ElementsAttr, ResourceAttr
 from tfcall_opt.ir.locations import without_debug_info
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import IntegerType
@@ -35,8 +35,8 @@ def constant_int(value: Value) -> int | None:
 
 def is_elided(attribute: Attribute | None) -> bool:
     """Whether this holds a constant whose value was left out, and so equals no other."""
-    if isinstance(attribute, ResourceAttr):
-        return attribute.key == ELIDED_KEY
+    if isinstance(attribute, ElementsAttr):
+        return isinstance(attribute, ResourceAttr) and attribute.key == ELIDED_KEY
     return attribute is not None and any(map(is_elided, attribute.parts()))
 
 
@@ -55,11 +55,8 @@ def fold(op: Operation, rewriter: Rewriter) -> bool:
 
 def put_constant_last(op: Operation) -> bool:
     """For a commutative op. With more than two operands, another order may round differently."""
-    if (
-        len(op.operands) != 2
-        or constant_of(op.operands[0]) is None
-        or constant_of(op.operands[1]) is not None
-    ):
+    first = op.operands[0].op if len(op.operands) == 2 else None
+    if first is None or not first.info.is_constant or constant_of(op.operands[1]) is not None:
         return False
     op.set_operands(op.operands[::-1])
     return True

@@ -27,16 +27,23 @@ def canonicalize(root: Operation, context: Context, options: GreedyOptions) -> b
     if root.info.is_symbol_table and all(op.info.is_isolated or not op.results for op in root.body):
         # Nothing flows between these, so one that is finished need not wait for the others.
         return all([canonicalize(op, context, options) for op in root.body if op.regions])  # noqa: C419
-    iterations = 0
+    iterations, is_settled = 0, False
     while iterations != options.max_iterations:
         iterations += 1
-        if not _Round(root, context, options).run():
+        sweep = _Round(root, context, options, only_constants=is_settled)
+        if not sweep.run():
             return True
+        # The worklist follows up all that folding and erasing change. Only new constants are left to pool.
+        is_settled = not sweep.was_rewritten and not sweep.branching_regions
     return False
 
 
 class _Round:
-    def __init__(self, root: Operation, context: Context, options: GreedyOptions) -> None:
+    def __init__(
+        self, root: Operation, context: Context, options: GreedyOptions, *, only_constants: bool
+    ) -> None:
+        self.only_constants = only_constants
+        self.was_rewritten = False
         self.root = root
         self.options = options
         self.rewriter = Rewriter(context, root)
@@ -63,6 +70,7 @@ class _Round:
     def _gather(self, region: Region) -> None:
         """Pool the constants, and list the ops that have a rewrite or may be dead."""
         add, pool, top_down = self.candidates.append, self.constants, self.options.top_down
+        only_constants = self.only_constants
         if len(region.blocks) > 1:
             self.branching_regions.append(region)
         for block in region.blocks:
@@ -80,7 +88,7 @@ class _Round:
                 elif info.is_constant:
                     if pool.add(op) and not op.results[0].uses:
                         add(op)
-                elif (
+                elif not only_constants and (
                     info.folders
                     or info.patterns
                     or info.is_commutative
@@ -109,6 +117,6 @@ class _Round:
                 for pattern in info.patterns:
                     if (allows is None or allows(pattern)) and pattern(op, rewriter):
                         rewrites_left -= 1
-                        changed = True
+                        changed = self.was_rewritten = True
                         break
         return changed

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tfcall_opt.ir.interning import lazy
 from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.interning import lazy
 from tfcall_opt.ir.limits import MAX_REGION_DEPTH
 from tfcall_opt.ir.symbols import function_type, has_body
 from tfcall_opt.ir.verbatim import VERBATIM

@@ -92,7 +92,8 @@ class Rewriter:
                 self._incoming[successor] += change
 
     def _revisit_definitions(self, values: Iterable[Value]) -> None:
-        """What has lost a use may be dead now, or have become a single-use value."""
+        """What has lost a use may be dead now, or fit a pattern that looks at its users."""
         for value in values:
-            if value.op is not None and len(value.uses) <= 1 and value.op.block is not None:
-                self.revisit(value.op)
+            op = value.op
+            if op is not None and op.block is not None and (len(value.uses) <= 1 or op.info.patterns):
+                self.revisit(op)

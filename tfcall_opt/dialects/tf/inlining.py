@@ -99,8 +99,10 @@ class _TensorFlowRules(InlineRules):
         for op in ops:
             if op.info.dialect is tf:
                 if op.attrs not in placed:
-                    placed[op.attrs] = op.attrs.updated(
-                        {"device": StringAttr(merge_devices(device_of(op), device))}
+                    merged = merge_devices(own := device_of(op), device)
+                    is_placed = merged == own and "device" in op.attrs
+                    placed[op.attrs] = (
+                        op.attrs if is_placed else op.attrs.updated({"device": StringAttr(merged)})
                     )
                 op.attrs = placed[op.attrs]
 

@@ -20,6 +20,7 @@ from tfcall_opt.asm.printer import Printer
 from tfcall_opt.dialects.tf_executor.ops import (
     CONTROL,
     FETCH,
+    ISLAND,
     TOKEN,
     YIELD,
     data_operands,
@@ -48,6 +49,19 @@ class _GraphBody(Piece):
         printer.region(op.regions[0])
 
 
+def _body_around(op: Operation) -> Region:
+    block = Block()
+    block.insert(op, None)
+    block.insert(Operation(YIELD, op.results, (), NO_ATTRIBUTES, op.location), None)
+    return Region(block)
+
+
+def _island_around(op: Operation) -> Operation:
+    """For an op with at most one result."""
+    types = (op.results[0].type, CONTROL) if op.results else (CONTROL,)
+    return Operation(ISLAND, (), types, NO_ATTRIBUTES, op.location, (_body_around(op),))
+
+
 class _Island(Piece):
     """An island of one op prints as `wraps` when it, its op and its yield share one location."""
 
@@ -56,11 +70,11 @@ class _Island(Piece):
             state.operands = parser.bracketed("(", parser.operand)
             state.operand_types = [CONTROL] * len(state.operands)
         if parser.accept("wraps"):
-            op, block = parser.wrapped_operation(), Block()
-            block.insert(op, None)
-            end = block.insert(Operation(YIELD, op.results, (), NO_ATTRIBUTES, op.location), None)
+            parser.wrappers["tf_executor.island wraps "] = _island_around
+            op = parser.wrapped_operation()
             state.location = op.location  # type: ignore[assignment]
-            state.regions = [Region(block)]
+            state.regions = [_body_around(op)]
+            end = state.regions[0].blocks[0].terminator
         else:
             state.regions = [parser.region(state.info)]
             end = end_with(state.regions[0], YIELD, state)

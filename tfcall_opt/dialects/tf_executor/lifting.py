@@ -25,10 +25,12 @@ def lift(graph: Operation) -> None:
     for island in islands:
         body = island.regions[0].blocks[0]
         end = body.terminator
-        for result, value in zip(island.results, end.operands, strict=False):
-            result.replace_uses(value)
+        yielded = end.operands
         end.erase()
+        for index, value in enumerate(yielded):
+            island.results[index].replace_uses(value)
         block.splice(body, graph)
+        island.regions = ()
     graph.replace_with(fetch.operands[: len(graph.results)])
 
 

@@ -50,13 +50,12 @@ def _island_yields_its_results(island: Operation, symbols: SymbolTables) -> None
     body = island.regions[0].blocks[0]
     if island.operands:
         _check_controls_from(island, 0)
-    *results, control = island.results
-    if control.type is not CONTROL or body.arguments:
+    results, end = island.results, body.terminator
+    if results[-1].type is not CONTROL or body.arguments:
         raise island.error("needs a control token as its last result, and no block arguments")
-    end = body.terminator
     if end.info is not YIELD:
         raise end.error("cannot end a tf_executor.island, which needs a tf_executor.yield")
-    _check_passed(end, end.operands, results, "island")
+    _check_passed(end, end.operands, results[:-1], "island")
 
 
 def _check_passed(end: Operation, passed: Sequence[Value], results: Sequence[Value], owner: str) -> None:

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from tfcall_opt.dialects.tf.ops import new_constant, new_like, tf
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
-from tfcall_opt.ir.types import FloatType, IntegerType, TensorType, element_of, shape_of
+from tfcall_opt.ir.types import FloatType, IntegerType, TensorType, Type, element_of, shape_of
 from tfcall_opt.rewrite.folding import dense_constant
 from tfcall_opt.rewrite.rewriter import Rewriter
 
 # The operand that changes nothing: its value for integers and for floats, and whether it may come first.
 # Adding a float 0.0 would turn -0.0 into 0.0.
-_NEUTRAL: dict[str, tuple[int, float, bool]] = {
-    "tf.AddV2": (0, -0.0, True),
-    "tf.Sub": (0, 0.0, False),
-    "tf.Mul": (1, 1.0, True),
-    "tf.Div": (1, 1.0, False),
-    "tf.RealDiv": (1, 1.0, False),
+_NEUTRAL: dict[str, tuple[int, str, bool]] = {
+    "tf.AddV2": (0, "-0.0", True),
+    "tf.Sub": (0, "0.0", False),
+    "tf.Mul": (1, "1.0", True),
+    "tf.Div": (1, "1.0", False),
+    "tf.RealDiv": (1, "1.0", False),
 }
 # What each becomes when an operand is negated.
 _NEGATED_OPERAND = {"tf.AddV2": "Sub", "tf.Sub": "AddV2"}
@@ -32,14 +33,18 @@ _OPPOSITES = {
 }
 
 
-def _is_splat_of(value: Value, integer: int, real: float) -> bool:
+def _is_splat_of(value: Value, integer: int, real: str) -> bool:
     constant = dense_constant(value)
-    if constant is None or not constant.is_splat:
-        return False
-    element = constant.type.element
-    if isinstance(element, FloatType):
-        return constant.stored() == [element.format.from_float(real)]
-    return isinstance(element, IntegerType) and constant.stored() == [integer]
+    return constant is not None and constant.data == _element(constant.type.element, integer, real)
+
+
+@lru_cache(maxsize=256)
+def _element(type: Type, integer: int, real: str) -> bytes | None:
+    """The bytes of one element. The float is text because, as a key, -0.0 would equal 0.0."""
+    if not isinstance(type, IntegerType | FloatType):
+        return None
+    stored = type.format.parse(real) if isinstance(type, FloatType) else integer
+    return DenseAttr.of(TensorType((), type), [stored]).data
 
 
 def _made_by(value: Value, name: str) -> Operation | None:
@@ -72,7 +77,7 @@ def neutral_operand(op: Operation) -> Sequence[Value] | None:
 
 @tf.folds("AddN")
 def sum_with_zeros(op: Operation) -> Sequence[Value] | None:
-    terms = [operand for operand in op.operands if not _is_splat_of(operand, 0, 0.0)] or op.operands[:1]
+    terms = [operand for operand in op.operands if not _is_splat_of(operand, 0, "0.0")] or op.operands[:1]
     is_static = isinstance(op.result.type, TensorType) and op.result.type.size is not None
     return terms if len(terms) == 1 and (is_static or len(op.operands) == 1) else None
 
@@ -140,7 +145,7 @@ def squared_difference(op: Operation, rewriter: Rewriter) -> bool:
 def maximum_with_zero(op: Operation, rewriter: Rewriter) -> bool:
     value, zero = op.operands
     constant = dense_constant(zero)
-    if constant is None or constant.type.shape != () or not _is_splat_of(zero, 0, 0.0):
+    if constant is None or constant.type.shape != () or not _is_splat_of(zero, 0, "0.0"):
         return False
     # On a GPU, `tf.Relu` has no kernel for most integers.
     if not isinstance(element_of(value.type), FloatType) and "GPU" in str(op.attrs.get("device")):
