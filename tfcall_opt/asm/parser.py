@@ -1,21 +1,15 @@
-"""Reading operations, blocks and regions.
-
-A model repeats a few hundred kinds of line. Once the general path has read one, all that follows its
-operands is remembered by spelling, and the next such line costs one regular expression and one look-up.
-"""
+"""Reading operations, blocks and regions."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from tfcall_opt.asm.attribute_parser import (
-    DICTIONARY_SPELLING,
-    TENSOR_SPELLING,
     AttributeParser,
     UndefinedAliasError,
 )
+from tfcall_opt.asm.lines import RememberedLines, match_line, typed_operands
 from tfcall_opt.asm.location_parser import location_attribute
 from tfcall_opt.asm.scanner import SUFFIX_ID
 from tfcall_opt.asm.scopes import BlockNames, ValueNames, ValueRef
@@ -35,13 +29,6 @@ _NEW_VALUE = re.compile(rf"%{SUFFIX_ID}")
 _PLAIN_OPERANDS = re.compile(rf"\(((?:{_VALUE.pattern}(?:, {_VALUE.pattern})*+)?)\)")
 _SEGMENT_SIZES = [(f"{kind}SegmentSizes", f"{kind}_segment_sizes") for kind in ("operand", "result")]
 _LABEL = re.compile(rf"\^{SUFFIX_ID}")
-# The groups are the op's name, its operands and the rest of the line.
-_GENERIC_LINE = r'"([^"\\\n]++)"\(([^)\n]*+)\)([^\n]{1,2000}+)\n[ \n]*+(?=[%"}^a-km-z])'
-_match_line = re.compile(rf"(?:(%{SUFFIX_ID}) = )?{_GENERIC_LINE}").match
-_match_wrapped_line = re.compile(rf"(?:(%{SUFFIX_ID}), )?(%{SUFFIX_ID}) = ([a-z_. ]++){_GENERIC_LINE}").match
-_match_argument = re.compile(
-    rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?, (?=%)"
-).match
 _match_results = re.compile(rf"(%{SUFFIX_ID})(?:, (%{SUFFIX_ID}))? = (?=[\"a-z])").match
 
 
@@ -55,12 +42,8 @@ class UnknownSyntaxError(OptError):
         self.header: dict[str, Attribute] = {}
 
 
-class Argument(NamedTuple):
-    """An argument of an entry block, named by custom syntax before the region opens."""
-
-    name: ValueRef
-    type: Type
-    location: Location
+# An argument of an entry block, named by custom syntax before the region opens.
+Argument = tuple[ValueRef, Type, Location]
 
 
 class OpState:
@@ -91,10 +74,6 @@ class OpState:
         return OptError(f"'{self.info.name}' {message}", self.location)
 
 
-# What a generic op's line says after its operands: op, attributes, operand types and result types.
-_Template = tuple[OpInfo, DictAttr, Sequence[Type], Sequence[Type]]
-
-
 class Parser(AttributeParser):
     def __init__(self, source: Source, context: Context) -> None:
         super().__init__(source, context)
@@ -104,10 +83,7 @@ class Parser(AttributeParser):
         self.region_depth = 0
         # Locations whose aliases are defined further down, with where each is written.
         self.deferred_locations: list[tuple[SourceLocation, int]] = []
-        self._templates: dict[tuple[str, str], _Template] = {}
-        # By the words before the quoted name: puts an op into another, which has one result more.
-        self.wrappers: dict[str, Callable[[Operation], Operation]] = {}
-        self._generic_ops: dict[str, OpInfo] = {}
+        self.lines = RememberedLines(self)
         self._custom_ops: dict[tuple[str, str], OpInfo] = {}
         self._merged_attributes: dict[tuple[OpInfo, Attribute | None, DictAttr], DictAttr] = {}
 
@@ -133,19 +109,7 @@ class Parser(AttributeParser):
     def argument(self) -> Argument:
         name = self.new_value()
         self.expect(":")
-        return Argument(name, self.type(), self.trailing_location(self.location(name[1])))
-
-    def remembered_arguments(self) -> Iterator[tuple[Argument, DictAttr]]:
-        """Read `%name: type {attributes}, ` for as long as those types and attributes were seen before."""
-        text, source, known = self.text, self.source, self.by_spelling
-        while found := _match_argument(text, self.pos):
-            name, type_text, attrs_text = found.groups()
-            type, attrs = known.get(type_text), known.get(attrs_text) if attrs_text else NO_ATTRIBUTES
-            if not isinstance(type, Type) or not isinstance(attrs, DictAttr):
-                return
-            start = self.pos
-            self.end = self.pos = found.end()
-            yield Argument((name, start), type, SourceLocation(source, start)), attrs
+        return name, self.type(), self.trailing_location(self.location(name[1]))
 
     def successor(self) -> Block:
         start = self.pos
@@ -211,56 +175,10 @@ class Parser(AttributeParser):
     def _block_body(self, block: Block) -> None:
         while True:
             if not self.values.awaited:
-                self._remembered_lines(block)
-                if self.wrappers:
-                    self._remembered_wrapped_lines(block)
+                self.lines.read(block)
             if self.text.startswith(("}", "^"), self.pos):
                 return
             block.insert(self.operation(), None)
-
-    def _remembered_lines(self, block: Block) -> None:
-        """Read on while each line is a kind that was seen before, with operands that are in order."""
-        text, source, templates, visible = self.text, self.source, self._templates, self.values.visible
-        position, last, previous = self.pos, block.last, None
-        while line := _match_line(text, position):
-            result, name, operand_text, rest = line.groups()
-            template = templates.get((name, rest))
-            if template is None or result in visible:
-                break
-            info, attrs, inputs, outputs = template
-            operands = _typed(visible, operand_text, inputs)
-            if operands is None or len(outputs) != (result is not None):
-                break
-            op = Operation(info, operands, outputs, attrs, SourceLocation(source, line.start(2) - 1))
-            if result is not None:
-                visible[result] = op.results[0]
-            # This is `block.append`, written out.
-            op.block, op.prev = block, last
-            if last is None:
-                block.first = op
-            else:
-                last.next = op
-            position, last, previous = line.end(), op, line
-        if previous:
-            self.end, self.pos, block.last = previous.end(4), position, last
-
-    def _remembered_wrapped_lines(self, block: Block) -> None:
-        """The same for lines on which custom syntax does nothing but wrap one generic op."""
-        text, source, templates, visible = self.text, self.source, self._templates, self.values.visible
-        while self.region_depth < MAX_REGION_DEPTH and (line := _match_wrapped_line(text, self.pos)):
-            first, last, prefix, name, operand_text, rest = line.groups()
-            wrap, template = self.wrappers.get(prefix), templates.get((name, rest))
-            if wrap is None or template is None or first in visible or last in visible or first == last:
-                return
-            info, attrs, inputs, outputs = template
-            operands = _typed(visible, operand_text, inputs)
-            if operands is None or len(outputs) != (first is not None):
-                return
-            op = wrap(Operation(info, operands, outputs, attrs, SourceLocation(source, line.start(4) - 1)))
-            if first is not None:
-                visible[first] = op.results[0]
-            visible[last] = block.insert(op, None).results[-1]
-            self.end, self.pos = line.end(6), line.end()
 
     def operation(self) -> Operation:
         start, define = self.pos, self.values.define
@@ -305,18 +223,18 @@ class Parser(AttributeParser):
 
     def generic_operation(self) -> Operation:
         location = SourceLocation(self.source, self.pos)
-        line = _match_line(self.text, self.pos)
-        template = line and self._templates.get((line[2], line[4]))
+        line = match_line(self.text, self.pos)
+        template = line and self.lines.templates.get((line[2], line[4]))
         if line and template and not line[1]:
-            operands = _typed(self.values.visible, line[3], template[2])
+            operands = typed_operands(self.values.visible, line[3], template[2])
             if operands is not None:
                 self.end, self.pos = line.end(4), line.end()
                 return Operation(template[0], operands, template[3], template[1], location)
-        if line and not line[1] and line[2] in self._generic_ops:
-            info, self.pos = self._generic_ops[line[2]], line.start(3) - 1
+        if line and not line[1] and line[2] in self.lines.ops:
+            info, self.pos = self.lines.ops[line[2]], line.start(3) - 1
         else:
             name = self.string()
-            info = self._generic_ops[name] = self.generic_info(name, location)
+            info = self.lines.ops[name] = self.generic_info(name, location)
         operands_start, plain_list = self.pos, self.match(_PLAIN_OPERANDS)
         references = None if plain_list else self.bracketed("(", self.operand)
         operands_end = self.end
@@ -328,13 +246,15 @@ class Parser(AttributeParser):
         regions = []
         for _ in self.items("(", ")") if self.at("(") else ():
             regions.append(self.region(info))
-        attrs = self._attributes(info, properties, self.optional_dictionary(), location)
+        attrs = self.all_attributes(info, properties, self.optional_dictionary(), location)
         if not self.accept(":"):
             raise self.expected("':'")
         signature = self.signature()
         if line and (operands_end, self.end) == line.span(4) and not regions and not successors:
-            self._templates[line[2], line[4]] = info, attrs, signature.inputs, signature.results
-        operands = _typed(self.values.visible, plain_list[1], signature.inputs) if plain_list else None
+            self.lines.templates[line[2], line[4]] = info, attrs, signature.inputs, signature.results
+        operands = (
+            typed_operands(self.values.visible, plain_list[1], signature.inputs) if plain_list else None
+        )
         if operands is None:
             if references is None:
                 references = [
@@ -394,7 +314,7 @@ class Parser(AttributeParser):
         if state.operands or state.operand_types:
             operands = self._resolve(state.operands, state.operand_types, info, location)
         if state.attrs or info.defaults:
-            attrs = self._attributes(info, None, DictAttr.of(state.attrs), location)
+            attrs = self.all_attributes(info, None, DictAttr.of(state.attrs), location)
         if self.text.startswith("loc", self.pos):
             self.trailing_location(location)
         return Operation(
@@ -410,7 +330,7 @@ class Parser(AttributeParser):
             )
         return [*map(self.values.use, references, types)]
 
-    def _attributes(
+    def all_attributes(
         self, info: OpInfo, properties: Attribute | None, plain: DictAttr, location: Location
     ) -> DictAttr:
         """All of an op's attributes in one dictionary, with the defaults that MLIR stores."""
@@ -436,21 +356,3 @@ class Parser(AttributeParser):
                 entries[name] = self.by_spelling[spelling]
         merged = self._merged_attributes[info, properties, plain] = DictAttr.of(entries)
         return merged
-
-
-def _typed(visible: dict[str, Value], operand_text: str, types: Sequence[Type]) -> list[Value] | None:
-    """The operands of a remembered line, if they are plainly spelled, defined and of the right types."""
-    try:
-        if len(types) == 1:
-            only = visible[operand_text]
-            return [only] if only.type is types[0] else None
-        if len(types) == 2:
-            left, _, right = operand_text.partition(", ")
-            first, second = visible[left], visible[right]
-            return [first, second] if first.type is types[0] and second.type is types[1] else None
-        if not operand_text:
-            return None if types else []
-        operands = [visible[name] for name in operand_text.split(", ")]
-    except KeyError:
-        return None
-    return operands if tuple([operand.type for operand in operands]) == types else None

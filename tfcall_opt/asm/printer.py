@@ -13,7 +13,7 @@ from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr, StringAttr, spell_
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Region, Value
 from tfcall_opt.ir.opinfo import OPAQUE_PROPERTIES, OpInfo
-from tfcall_opt.ir.spelling import quote, quote_if_needed
+from tfcall_opt.ir.spelling import Attribute, quote, quote_if_needed
 from tfcall_opt.ir.types import Type, spell_results
 from tfcall_opt.ir.verbatim import VERBATIM
 
@@ -201,7 +201,8 @@ class Printer:
         parts = self._generic_parts.get(key)
         if parts is None:
             speller, inherent = self.speller, info.inherent
-            own, others = [], []
+            own: list[tuple[str, Attribute]] = []
+            others = own.copy()
             for entry in attrs.entries:
                 (own if entry[0] in inherent or entry[0] == OPAQUE_PROPERTIES else others).append(entry)
             properties = own and (spell_entries(own, speller) if inherent else speller[own[0][1]])

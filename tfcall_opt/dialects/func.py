@@ -110,9 +110,9 @@ class _Function(Piece):
         types: list[Type] = []
         attrs = []
         for _ in parser.items("(", ")"):
-            for argument, dictionary in parser.remembered_arguments() if len(arguments) == len(types) else ():
+            for argument, dictionary in parser.lines.arguments() if len(arguments) == len(types) else ():
                 arguments.append(argument)
-                types.append(argument.type)
+                types.append(argument[1])
                 attrs.append(dictionary)
             name = parser.new_value() if parser.at("%") else None
             if types and bool(arguments) != bool(name):
@@ -123,7 +123,7 @@ class _Function(Piece):
             attrs.append(parser.optional_dictionary())
             location = parser.trailing_location(parser.location(name[1] if name else None))
             if name:
-                arguments.append(Argument(name, types[-1], location))
+                arguments.append((name, types[-1], location))
         return arguments, types, attrs
 
     def print(self, printer: Printer, op: Operation) -> None:

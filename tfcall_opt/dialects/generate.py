@@ -21,7 +21,7 @@ import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
 from tfcall_opt.dialects.table import TABLE_PATH
-from tfcall_opt.ir.opinfo import Effects, OpFacts
+from tfcall_opt.ir.facts import Effects, OpFacts
 
 TENSORFLOW_VERSION = "2.22.0"
 _TF = "tensorflow/compiler/mlir/tensorflow/ir"

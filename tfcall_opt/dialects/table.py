@@ -6,15 +6,17 @@ import json
 import os
 from bisect import bisect_left
 from functools import cache
+from typing import TYPE_CHECKING
 
-from tfcall_opt.ir.opinfo import OpFacts
+if TYPE_CHECKING:
+    from tfcall_opt.ir.facts import OpFacts
 
 TABLE_PATH = os.path.join(os.path.dirname(__file__), "ops.jsonl")
 
 
 @cache
 def _sorted_rows() -> list[str]:
-    with open(TABLE_PATH, encoding="ascii") as table:
+    with open(TABLE_PATH, encoding="utf-8") as table:
         return table.read().splitlines()
 
 

@@ -59,9 +59,9 @@ class _Replicate(Piece):
             raise state.error(f"needs attribute 'n' to be between 2 and {_MAX_REPLICAS}")
         if any(len(operands) != replicas.value for operands, _ in replicated):
             raise state.error(f"needs {replicas.value} operands in each replicated input")
-        for operands, argument in replicated + packed:
+        for operands, (_, type, _) in replicated + packed:
             state.operands += operands
-            state.operand_types += parser.values.own_types(operands, [argument.type] * len(operands))
+            state.operand_types += parser.values.own_types(operands, [type] * len(operands))
         state.attrs["operandSegmentSizes"] = DenseArrayAttr(
             I32, (len(replicated) * replicas.value, len(packed))
         )

@@ -2,52 +2,38 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
+from tfcall_opt.driver.flags import HARMLESS, SHORT, SWITCHES, VALUED
 from tfcall_opt.ir.diagnostics import OptError
 
-# Scripts pass these to mlir-opt, and they mean nothing here.
-_HARMLESS = (
-    "allow-unregistered-dialect",
-    "mlir-disable-threading",
-    "mlir-print-assume-verified",
-    "mlir-print-op-on-diagnostic",
-    "mlir-print-stacktrace-on-diagnostic",
-    "mlir-timing-display",
-    "mlir-pass-statistics-display",
-)
 _TRUTH = {"": True, "true": True, "1": True, "false": False, "0": False}
 
-
-class PassFlag(NamedTuple):
-    name: str
-    options: str
+# A pass's name, and the text of its options.
+PassFlag = tuple[str, str]
 
 
-def lift_pass_flags(
-    arguments: Sequence[str], takes_value: Mapping[str, bool]
-) -> tuple[tuple[PassFlag, ...], list[str]]:
-    """A flag that is not the driver's is taken for a pass. As in LLVM's tools, one dash does for two."""
-    passes, rest, words = [], [], iter(arguments)
+def split_arguments(arguments: Sequence[str]) -> tuple[tuple[PassFlag, ...], list[str], tuple[str, ...]]:
+    """The passes, the driver's flags and the inputs. As in LLVM's tools, one dash does for two."""
+    passes, flags, inputs, words = [], [], list[str](), iter(arguments)
     for word in words:
         name, equals, value = word.lstrip("-").partition("=")
-        flag = f"-{name}" if len(name) == 1 else f"--{name}"
-        flag = "--help" if flag == "-h" else flag
+        flag = SHORT.get(f"-{name}", f"--{name}")
         if word == "--":
-            rest += [word, *words]
-        elif not word.startswith("-") or word == "-" or re.fullmatch(r"-j[0-9]+", word):
-            rest.append(word)
-        elif takes_value.get(flag):
+            inputs += words
+        elif not word.startswith("-") or word == "-":
+            inputs.append(word)
+        elif word.startswith("-j") and word[2:].isdigit():
+            flags.append(f"--jobs={word[2:]}")
+        elif flag in VALUED:
             given = value if equals else next(words, None)
             if given is None:
-                raise OptError(f"{flag} needs a value")
-            rest += [flag, given]
-        elif flag in takes_value:
+                raise OptError(f"{word} needs a value")
+            flags.append(f"{flag}={given}")
+        elif flag in SWITCHES:
             if value.lower() not in _TRUTH:
                 raise OptError(f"{flag} takes true or false, not '{value}'")
-            rest += [flag] * _TRUTH[value.lower()]
-        elif name not in _HARMLESS:
-            passes.append(PassFlag(name, value))
-    return tuple(passes), rest
+            flags += [flag] * _TRUTH[value.lower()]
+        elif flag not in HARMLESS:
+            passes.append((name, value))
+    return tuple(passes), flags, tuple(inputs)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tfcall_opt.asm.printer import PrintOptions
 from tfcall_opt.driver.arguments import PassFlag
+from tfcall_opt.driver.flags import SWITCHES, VALUED
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.passes import new_registry
 from tfcall_opt.pipeline.manager import PassManager
@@ -25,36 +26,35 @@ class Settings(NamedTuple):
     """But for the first two, each field is the flag of its name."""
 
     passes: tuple[PassFlag, ...]
-    known_flags: tuple[str, ...]
     inputs: tuple[str, ...]
-    output: str | None
-    out_dir: str | None
-    in_place: bool
-    diff: bool
-    jobs: int
-    split_input_file: bool
-    pass_pipeline: str | None
-    load_pass_plugin: tuple[str, ...]
-    dump_pass_pipeline: bool
-    explain: bool
-    report: str | None
-    fail_on_calls: bool
-    print_call_graph: bool
-    call_graph: str | None
-    verify_diagnostics: bool
-    verify_each: bool
-    mlir_print_op_generic: bool
-    mlir_print_debuginfo: bool
-    mlir_print_local_scope: bool
-    mlir_elide_elementsattrs_if_larger: int | None
-    mlir_print_ir_before: tuple[str, ...]
-    mlir_print_ir_after: tuple[str, ...]
-    mlir_print_ir_before_all: bool
-    mlir_print_ir_after_all: bool
-    mlir_print_ir_after_change: bool
-    mlir_print_ir_module_scope: bool
-    mlir_timing: bool
-    mlir_pass_statistics: bool
+    output: str | None = None
+    out_dir: str | None = None
+    in_place: bool = False
+    diff: bool = False
+    jobs: int = 1
+    split_input_file: bool = False
+    pass_pipeline: str | None = None
+    load_pass_plugin: tuple[str, ...] = ()
+    dump_pass_pipeline: bool = False
+    explain: bool = False
+    report: str | None = None
+    fail_on_calls: bool = False
+    print_call_graph: bool = False
+    call_graph: str | None = None
+    verify_diagnostics: bool = False
+    verify_each: bool = False
+    mlir_print_op_generic: bool = False
+    mlir_print_debuginfo: bool = False
+    mlir_print_local_scope: bool = False
+    mlir_elide_elementsattrs_if_larger: int | None = None
+    mlir_print_ir_before: tuple[str, ...] = ()
+    mlir_print_ir_after: tuple[str, ...] = ()
+    mlir_print_ir_before_all: bool = False
+    mlir_print_ir_after_all: bool = False
+    mlir_print_ir_after_change: bool = False
+    mlir_print_ir_module_scope: bool = False
+    mlir_timing: bool = False
+    mlir_pass_statistics: bool = False
 
     @property
     def print_options(self) -> PrintOptions:
@@ -79,7 +79,7 @@ class Settings(NamedTuple):
         registry = self.registry()
         for name, _ in self.passes:
             if name not in registry:
-                known = [*registry.names(), *[flag.lstrip("-") for flag in self.known_flags]]
+                known = [*registry.names(), *[flag.lstrip("-") for flag in (*VALUED, *SWITCHES)]]
                 raise OptError(
                     registry.describe_unknown(name, f"there is no pass or option '--{name}'", known, "--")
                 )
@@ -88,7 +88,7 @@ class Settings(NamedTuple):
             return PassManager(registry, Pipeline(specs))
         if self.passes:
             raise OptError(
-                f"--pass-pipeline cannot be mixed with pass flags; put {self.passes[0].name} into it"
+                f"--pass-pipeline cannot be mixed with pass flags; put {self.passes[0][0]} into it"
             )
         return PassManager(registry, parse_pipeline(self.pass_pipeline))
 

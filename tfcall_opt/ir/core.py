@@ -83,7 +83,6 @@ class Operation:
     block: Block | None
     prev: Operation | None
     next: Operation | None
-    results: list[Value]
 
     def __init__(
         self,
@@ -106,7 +105,8 @@ class Operation:
         for operand in operands:
             operand.uses[self, index] = None
             index += 1  # noqa: SIM113 (enumerate costs a tenth of this constructor)
-        self.results = results = []
+        results: list[Value] = []
+        self.results = results
         for type in result_types:
             # This is `Value(...)`, written out: the call would cost a fifth of this constructor.
             result = _allocate(Value)

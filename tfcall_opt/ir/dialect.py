@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from tfcall_opt.ir.opinfo import OpFacts, OpInfo
+from tfcall_opt.ir.opinfo import OpInfo
 
 if TYPE_CHECKING:
     from tfcall_opt.asm.attribute_parser import AttributeParser
     from tfcall_opt.asm.forms import Piece
     from tfcall_opt.ir.core import Operation
+    from tfcall_opt.ir.facts import OpFacts
     from tfcall_opt.ir.spelling import Attribute
     from tfcall_opt.ir.symbols import SymbolTables
     from tfcall_opt.ir.types import Type

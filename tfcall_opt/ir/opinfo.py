@@ -3,34 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from tfcall_opt.ir.core import Block, Operation, Value
     from tfcall_opt.ir.dialect import Dialect
+    from tfcall_opt.ir.facts import Effects, OpFacts
     from tfcall_opt.rewrite.rewriter import Folder, Pattern
-
-# "read" and "allocate" may be erased when unused; "nested" has the effects of what its regions hold.
-Effects = Literal["none", "read", "allocate", "nested", "unknown"]
 
 # An unregistered op's `<{...}>` is kept among its attributes, under a name that no attribute can have.
 OPAQUE_PROPERTIES = ""
-
-
-class OpFacts(TypedDict, total=False):
-    """One row of the op table. In `operands` and `results`, `*name` is a group of any size."""
-
-    registered: bool  # false for an op that TensorFlow's runtime knows but its MLIR dialect does not
-    operands: list[str]
-    results: list[str]
-    regions: int  # -1 for any number
-    successors: int  # likewise
-    attributes: dict[str, str]  # the kind of each inherent attribute, by MLIR's class name
-    required: list[str]
-    defaults: dict[str, str]  # spelled as MLIR; only those that are stored, and so print, when left out
-    parents: list[str]
-    traits: list[str]
-    effects: Effects
 
 
 class OpInfo:

@@ -43,21 +43,16 @@ def has_body(op: Operation) -> bool:
 
 def symbol_users(scope: Operation) -> list[Operation]:
     """`scope` and the operations in it that name a symbol. Inner symbol tables are not entered."""
-    users = []
-    pending = [scope]
-    while pending:
-        op = pending.pop()
-        if op.attrs.symbols:
-            users.append(op)
-        if op.regions and (op is scope or not op.info.is_symbol_table):
-            inner = [
-                child
-                for region in op.regions
-                for block in region.blocks
-                for child in block.ops()
-                if child.regions or child.attrs.symbols
-            ]
-            pending += reversed(inner)
+    users = [scope] if scope.attrs.symbols else []
+    for region in scope.regions:
+        for block in region.blocks:
+            op = block.first
+            while op is not None:
+                if op.regions and not op.info.is_symbol_table:
+                    users += symbol_users(op)
+                elif op.attrs.symbols:
+                    users.append(op)
+                op = op.next
     return users
 
 

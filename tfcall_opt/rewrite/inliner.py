@@ -93,13 +93,14 @@ class Inliner:
     def _settle(self, component: list[Operation], may_wait: bool) -> None:
         graph, simplify = self._graph, self._options.simplify
         changed = set(component)
-        for _ in range(max(self._options.max_iterations, 1)):
+        for round in range(max(self._options.max_iterations, 1)):
             component = [function for function in component if function not in self._dead]
             for function in component:
                 if function in changed:
                     if simplify:
                         simplify(function)
-                    graph.recount(function)
+                    if simplify or round > 0 or not may_wait:
+                        graph.recount(function)
                     self._bodies.pop(function, None)
                     self._sizes.pop(function, None)
             changed = self._inline_round(component, may_wait)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfcall_opt.asm.forms import AttrDict, Integers, Piece, Signature
-from tfcall_opt.asm.parser import Argument, OpState, Parser
+from tfcall_opt.asm.parser import OpState, Parser
 from tfcall_opt.asm.printer import Printer
 from tfcall_opt.ir.core import Block, Operation, Region
 from tfcall_opt.ir.types import TensorType, element_of
@@ -101,7 +101,7 @@ class While(Piece):
         for keyword in ("cond", "do"):
             parser.expect(keyword)
             arguments = [
-                Argument(name, type, parser.location(name[1]))
+                (name, type, parser.location(name[1]))
                 for name, type in zip(names, state.operand_types, strict=False)
             ]
             state.regions.append(parser.region(state.info, arguments))

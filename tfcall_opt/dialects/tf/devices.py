@@ -6,12 +6,9 @@ import re
 from functools import lru_cache
 
 _NAME = r"[A-Za-z][A-Za-z0-9_]*"
-_FIELD = re.compile(
-    rf"""/(?: job:(?P<job>\*|{_NAME}) | replica:(?P<replica>\*|[0-9]+) | task:(?P<task>\*|[0-9]+)
+_FIELD = rf"""(?x)/(?: job:(?P<job>\*|{_NAME}) | replica:(?P<replica>\*|[0-9]+) | task:(?P<task>\*|[0-9]+)
            | device:(?P<type>\*|{_NAME})(?::(?P<id>\*|[0-9]+))?
-           | (?P<short_type>cpu|CPU|gpu|GPU):(?P<short_id>\*|[0-9]+) )""",
-    re.VERBOSE,
-)
+           | (?P<short_type>cpu|CPU|gpu|GPU):(?P<short_id>\*|[0-9]+) )"""
 
 
 def _parse(device: str) -> dict[str, str] | None:
@@ -19,7 +16,7 @@ def _parse(device: str) -> dict[str, str] | None:
     fields: dict[str, str] = {}
     position = 1 if device == "/" else 0
     while position < len(device):
-        found = _FIELD.match(device, position)
+        found = re.compile(_FIELD).match(device, position)
         if found is None:
             return None
         given = {name: value for name, value in found.groupdict().items() if value}

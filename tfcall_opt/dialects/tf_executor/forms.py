@@ -70,7 +70,7 @@ class _Island(Piece):
             state.operands = parser.bracketed("(", parser.operand)
             state.operand_types = [CONTROL] * len(state.operands)
         if parser.accept("wraps"):
-            parser.wrappers["tf_executor.island wraps "] = _island_around
+            parser.lines.wrappers["tf_executor.island wraps "] = _island_around
             op = parser.wrapped_operation()
             state.location = op.location  # type: ignore[assignment]
             state.regions = [_body_around(op)]
