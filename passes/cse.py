@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from tfcall_opt.ir.core import Block, Operation, Region
 from tfcall_opt.ir.dominance import dominator_tree_walk
-from tfcall_opt.ir.effects import has_only, is_pure, is_removable
+from tfcall_opt.ir.effects import HARMLESS, has_only, is_pure, is_removable
 from tfcall_opt.pipeline.base import Pass
 from tfcall_opt.rewrite.folding import is_elided
 
@@ -40,10 +40,10 @@ class CSE(Pass, anchor="any"):
             is_opaque = op.info.is_isolated or not op.info.registered
             for region in op.regions:
                 self._region(region, {} if is_opaque else known)
-            if not op.is_used() and is_removable(op):
+            if not op.is_used() and is_removable(op, self.context):
                 self._doomed.append(op)
                 self.statistics["num-dce'd"] += 1
-            elif not has_only(op, ("none", "read", "allocate")):
+            elif not has_only(op, HARMLESS, self.context):
                 reads.clear()
             elif (
                 not op.info.is_terminator
@@ -57,7 +57,7 @@ class CSE(Pass, anchor="any"):
                     else op.operands
                 )
                 key = (op.info, op.attrs, op.result_types, *operands)
-                first = (known if is_pure(op) else reads).setdefault(key, op)
+                first = (known if is_pure(op, self.context) else reads).setdefault(key, op)
                 if first is not op:
                     for result, replacement in zip(op.results, first.results, strict=True):
                         result.replace_uses(replacement)

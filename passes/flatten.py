@@ -27,13 +27,17 @@ class Flatten(InliningPass):
     def run(self, module: Operation) -> None:
         self.warn_of_unmatched_globs(module)
         self._prepare(module)
+        size = None
         while True:
             inliner = self.inline(module, unrolls_cycles=False)
-            erased = erase_dead_symbols(module, self.context.symbols)
-            # Fewer uses or a broken cycle may let a call go that had to stay.
-            could_change = inliner.was_cut_short or inliner.refused
-            if not could_change or not (inliner.inlined or erased or inliner.changed_references):
+            erase_dead_symbols(module, self.context.symbols)
+            if not inliner.was_cut_short and not inliner.refused:
                 return
+            # Fewer uses, fewer effects or a broken cycle may let a call go that had to stay.
+            earlier, size = size, len(module.walk())
+            if size == earlier and not inliner.inlined:
+                return
+            self.context.forget_analyses()
 
     def _prepare(self, holder: Operation) -> None:
         """Outer graphs go first, so that their islands are never walked."""

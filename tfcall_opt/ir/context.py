@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic
@@ -11,6 +12,9 @@ from tfcall_opt.ir.locations import UNKNOWN, Location
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.symbols import SymbolTables
+
+if TYPE_CHECKING:
+    from tfcall_opt.ir.facts import Effects
 
 
 class Context:
@@ -23,8 +27,8 @@ class Context:
         self.dialects: dict[str, Dialect] = {}
         self._rewritable: set[str] = set()
         self.symbols = SymbolTables()
-        # Whether a function has effects, where that is known already.
-        self.function_effects: dict[Operation, bool] = {}
+        # The worst that each function may do, where that is known already.
+        self.function_effects: dict[Operation, Effects] = {}
         self.warnings: list[Diagnostic] = []
         # The file's `{-# #-}` section: group, then owner, then key, to the value as written.
         self.resources: dict[str, dict[str, dict[str, str]]] = {}

@@ -4,26 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Container
 
+from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 
+HARMLESS = ("none", "read", "allocate")
 
-def is_pure(op: Operation) -> bool:
+
+def is_pure(op: Operation, context: Context) -> bool:
     """No effects at all: it may be copied, merged or moved."""
-    return has_only(op, ("none",))
+    return has_only(op, ("none",), context)
 
 
-def is_removable(op: Operation) -> bool:
+def is_removable(op: Operation, context: Context) -> bool:
     """Whether it may be erased once its results are unused."""
     info = op.info
-    return not info.is_terminator and "SymbolOpInterface" not in info.traits and has_only(op, HARMLESS)
-
-
-def has_only(op: Operation, effects: Container[str]) -> bool:
-    if op.info.effects != "nested":
-        return op.info.effects in effects
-    return all(
-        has_only(inner, effects) for region in op.regions for block in region.blocks for inner in block
+    return (
+        not info.is_terminator and "SymbolOpInterface" not in info.traits and has_only(op, HARMLESS, context)
     )
 
 
-HARMLESS = ("none", "read", "allocate")
+def has_only(op: Operation, effects: Container[str], context: Context) -> bool:
+    info = op.info
+    if info.actual_effects:
+        return info.actual_effects(op, context) in effects
+    if info.effects != "nested":
+        return info.effects in effects
+    return all(
+        has_only(inner, effects, context)
+        for region in op.regions
+        for block in region.blocks
+        for inner in block
+    )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from tfcall_opt.ir.context import Context
     from tfcall_opt.ir.core import Block, Operation, Value
     from tfcall_opt.ir.dialect import Dialect
     from tfcall_opt.ir.facts import Effects, OpFacts
@@ -42,6 +43,8 @@ class OpInfo:
         self.is_isolated = "IsIsolatedFromAbove" in self.traits
         self.is_symbol_table = "SymbolTable" in self.traits
         self.is_function = "FunctionOpInterface" in self.traits
+        # For an op whose declared effects do not tell the whole truth.
+        self.actual_effects: Callable[[Operation, Context], Effects] | None = None
         # The attribute that names the callee, if this is a direct call.
         self.callee_attribute: str | None = None
         # The operands that go to a successor's arguments, given the successor's index.

@@ -61,7 +61,10 @@ class _Round:
         changed.append(self._drain())
         for region in self.branching_regions if self.options.region_simplify != "disabled" else ():
             if region.op is self.root or (region.op and region.op.block):
-                changed += [erase_unreachable_blocks(region), erase_dead_arguments(region)]
+                changed += [
+                    erase_unreachable_blocks(region),
+                    erase_dead_arguments(region, self.rewriter.context),
+                ]
                 changed.append(
                     self.options.region_simplify == "aggressive" and merge_identical_blocks(region)
                 )
@@ -105,7 +108,7 @@ class _Round:
             if op.block is None:
                 continue
             info, results = op.info, op.results
-            if not (results and results[0].uses) and not op.is_used() and is_removable(op):
+            if not (results and results[0].uses) and not op.is_used() and is_removable(op, rewriter.context):
                 rewriter.erase(op)
                 changed = True
             elif info.folders and fold(op, rewriter):

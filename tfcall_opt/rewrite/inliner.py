@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.effects import is_removable
 from tfcall_opt.ir.symbols import function_type, has_body, symbol_name
 from tfcall_opt.rewrite.callgraph import CallGraph, components, cyclic_nodes, is_call
 from tfcall_opt.rewrite.decisions import Decision, DecisionLog
@@ -59,7 +60,6 @@ class Inliner:
         self._graph = graph = CallGraph(root, context.symbols)
         self._cyclic = cyclic_nodes(graph.functions, graph.references)
         self._components = [*components(graph.functions, lambda function: graph.callees.get(function, ()))]
-        self._initial_uses = graph.uses.copy()
         self._bodies: dict[Operation, Body] = {}
         self._sizes: dict[Operation, int] = {}
         self._dead: dict[Operation, None] = {}
@@ -73,11 +73,6 @@ class Inliner:
         self.refused: dict[Operation, Reason] = {}
         # Whether some component still had calls inlined in its last allowed round.
         self.was_cut_short = False
-
-    @property
-    def changed_references(self) -> bool:
-        """Whether some function is named more or less often than at the start."""
-        return self._graph.uses != self._initial_uses
 
     def run(self) -> None:
         for component in self._components:
@@ -244,7 +239,7 @@ class Inliner:
         size = len(self._body(function).ops)
         for call in filter(is_call, self._body(function).ops):
             callee = self._context.symbols.callee(call)
-            is_erased = self._options.simplify and call.info.effects == "none" and not call.is_used()
+            is_erased = self._options.simplify and not call.is_used() and is_removable(call, self._context)
             if callee in expected and not (
                 is_erased or refuse_call(call, callee) or self._options.policy(call, callee)
             ):

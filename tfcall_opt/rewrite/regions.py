@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Region, Value
 from tfcall_opt.ir.dominance import reachable_blocks
 from tfcall_opt.ir.effects import is_removable
@@ -40,12 +41,12 @@ def _drop_arguments(block: Block, dropped: set[int], edges: list[tuple[Operation
     block.remove_arguments(dropped)
 
 
-def erase_dead_arguments(region: Region) -> bool:
+def erase_dead_arguments(region: Region, context: Context) -> bool:
     """Erase the block arguments and ops that only feed one another, as around a loop."""
     incoming = _incoming(region)
     ops = [op for block in region.blocks for op in block]
     live: set[Operation | Value] = set()
-    pending: list[Operation | Value] = [op for op in ops if not is_removable(op)]
+    pending: list[Operation | Value] = [op for op in ops if not is_removable(op, context)]
     while pending:
         item = pending.pop()
         if item in live:

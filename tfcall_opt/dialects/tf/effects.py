@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+from tfcall_opt.dialects.tf.ops import LEGACY_CALL, PARTITIONED_CALL
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.effects import HARMLESS
 from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.rewrite.callgraph import components
+
+if TYPE_CHECKING:
+    from tfcall_opt.ir.facts import Effects
 
 # These count by what they hold and reach, not by their own kind.
 _CARRIERS = {
@@ -18,27 +24,50 @@ _CARRIERS = {
 }
 
 
+_BY_GRAVITY: tuple[Effects, ...] = ("none", "read", "unknown")
+
+
 def has_effects(function: Operation | None, context: Context) -> bool:
     """True when it, or a function that it reaches, is unknown or holds an op that could not be erased."""
+    return _worst_effects(function, context) == "unknown"
+
+
+def _worst_effects(function: Operation | None, context: Context) -> Effects:
     if function is None:
-        return True
+        return "unknown"
     known = context.function_effects
     reached: dict[Operation, list[Operation]] = {}
-    guilty: set[Operation] = set()
+    own: dict[Operation, set[Effects]] = {}
 
     def unsettled_successors(current: Operation) -> list[Operation]:
         ops = current.regions[0].walk() if has_body(current) else []
         named = [context.symbols.resolve(op, reference) for op in ops for reference in op.attrs.symbols]
-        if not ops or None in named or not all(map(_is_harmless, ops)):
-            guilty.add(current)
+        own[current] = {*map(_own_effects, ops)} if ops and None not in named else {"unknown"}
         reached[current] = [symbol for symbol in named if symbol]
         return [symbol for symbol in reached[current] if symbol not in known]
 
     for component in components([] if function in known else [function], unsettled_successors):
-        verdict = any(member in guilty or any(map(known.get, reached[member])) for member in component)
-        known.update(dict.fromkeys(component, verdict))
+        found = [effects for member in component for effects in own[member]]
+        found += [known[symbol] for member in component for symbol in reached[member] if symbol in known]
+        known.update(dict.fromkeys(component, max(found, key=_BY_GRAVITY.index)))
     return known[function]
 
 
-def _is_harmless(op: Operation) -> bool:
-    return op.info.effects in HARMLESS or op.info.effects == "nested" or op.info.name in _CARRIERS
+def _own_effects(op: Operation) -> Effects:
+    if op.info.effects in ("none", "nested") or op.info.name in _CARRIERS:
+        return "none"
+    return "read" if op.info.effects in HARMLESS else "unknown"
+
+
+def _legacy_call_effects(call: Operation, context: Context) -> Effects:
+    """TensorFlow declares it pure, although it is the call of every v1 function, with state or without."""
+    return _worst_effects(context.symbols.callee(call), context)
+
+
+def _stateless_call_effects(call: Operation, context: Context) -> Effects:
+    """It promises to change nothing. Its callee may still read a variable."""
+    return "none" if _worst_effects(context.symbols.callee(call), context) == "none" else "read"
+
+
+LEGACY_CALL.actual_effects = _legacy_call_effects
+PARTITIONED_CALL.actual_effects = _stateless_call_effects

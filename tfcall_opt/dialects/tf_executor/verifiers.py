@@ -15,7 +15,7 @@ from tfcall_opt.dialects.tf_executor.ops import (
     data_operands,
     tf_executor,
 )
-from tfcall_opt.dialects.tf_type import cast_compatible, elements_compatible, is_reference, is_resource
+from tfcall_opt.dialects.tf_type import elements_compatible, is_reference, is_resource
 from tfcall_opt.ir.attributes import IntegerAttr
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.symbols import SymbolTables
@@ -153,5 +153,5 @@ def _sink_feeds_its_source(sink: Operation, symbols: SymbolTables) -> None:
     token, fed = sink.operands[:2]
     if token.op is None or token.op.info is not SOURCE or token.type is not TOKEN:
         raise sink.error("needs a token straight from a tf_executor.NextIteration.Source")
-    if not cast_compatible(fed.type, token.op.result.type):
+    if fed.type is not token.op.result.type:
         raise sink.error(f"feeds {fed.type} to a source of {token.op.result.type}")

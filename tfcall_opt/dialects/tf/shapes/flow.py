@@ -10,6 +10,7 @@ from tfcall_opt.dialects.tf.ops import CAST, new_cast, tf
 from tfcall_opt.dialects.tf.shapes.lattice import common, refined, with_shape
 from tfcall_opt.dialects.tf.shapes.rules import agreed_types, inferred_types
 from tfcall_opt.dialects.tf.structure import functions_of
+from tfcall_opt.dialects.tf_executor.ops import SINK
 from tfcall_opt.dialects.tf_type import cast_compatible
 from tfcall_opt.ir.attributes import TRUE
 from tfcall_opt.ir.core import Block, Operation, Value
@@ -71,6 +72,10 @@ class ShapeFlow:
         elif op.info.is_terminator:
             assert op.parent is not None
             self._pending[op.parent] = None
+        elif op.info is SINK:
+            token, fed = op.operands[:2]
+            assert token.op is not None
+            self._set_type(token.op.result, fed.type)
         elif op.name in _FUNCTIONAL:
             self._functional(op)
         elif op.name == "tf.WhileRegion":
@@ -191,18 +196,23 @@ class ShapeFlow:
             return
         value.type = type
         self.refinements += 1
-        cast = None
+        # A callee's argument takes the type that is passed, even one that says less.
+        cast, is_wider = None, refined(type, old) is not type
         for user, index in reversed([*value.uses]):
             # A launch takes any shape. TensorFlow casts the results of ops for it all the same.
-            if self._accepts_refinement(user) or (value.op is None and user.name in _LAUNCHES):
+            accepts = self._accepts_refinement(user) or (value.op is None and user.name in _LAUNCHES)
+            fixes_types = user.regions or user.name in ("tf_executor.fetch", "tf_executor.yield", "tf.Yield")
+            if accepts and not (is_wider and fixes_types):
                 self._pending.setdefault(user)
                 continue
-            if cast is None:
-                assert value.block is not None
-                location = value.op.location if value.op else user.location
-                cast = value.block.insert(
-                    new_cast(value, old, location), value.op.next if value.op else value.block.first
-                )
+            block = value.block
+            assert block is not None and block.region is not None
+            if block.region.op and block.region.op.name == "tf_executor.graph":
+                # A graph holds only nodes, so the cast joins the user in its island.
+                cast = new_cast(value, old, user.location).insert_before(user)
+            elif cast is None:
+                cast = new_cast(value, old, (value.op or user).location)
+                block.insert(cast, value.op.next if value.op else block.first)
             user.set_operand(index, cast.result)
 
     def _accepts_refinement(self, user: Operation) -> bool:
