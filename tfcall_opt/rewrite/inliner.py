@@ -13,7 +13,7 @@ from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.effects import is_removable
 from tfcall_opt.ir.symbols import function_type, has_body, symbol_name
-from tfcall_opt.rewrite.callgraph import CallGraph, components, cyclic_nodes, is_call
+from tfcall_opt.rewrite.callgraph import CallGraph, components, cyclic_nodes, is_call, named_symbols
 from tfcall_opt.rewrite.decisions import Decision, DecisionLog
 from tfcall_opt.rewrite.inline_rules import Reason
 from tfcall_opt.rewrite.legality import Body, Policy, refuse_body, refuse_call
@@ -60,12 +60,16 @@ class Inliner:
         self._graph = graph = CallGraph(root, context.symbols)
         self._cyclic = cyclic_nodes(graph.functions, graph.references)
         self._components = [*components(graph.functions, lambda function: graph.callees.get(function, ()))]
+        self._has_branches = any(len(function.regions[0].blocks) > 1 for function in graph.functions)
         self._bodies: dict[Operation, Body] = {}
         self._sizes: dict[Operation, int] = {}
         self._dead: dict[Operation, None] = {}
         self._moves: dict[Operation, int] = {}
-        self._call_of = {
-            context.symbols.callee(op): op for ops in graph.users.values() for op in ops if is_call(op)
+        self._user_of = {
+            symbol: op
+            for ops in graph.users.values()
+            for op in ops
+            for symbol in named_symbols(op, context.symbols)
         }
         self._waiting: dict[Operation, None] = {}
         self._copied, self._next_forecast = 0, _FIRST_FORECAST
@@ -114,6 +118,10 @@ class Inliner:
                 self._dead[function] = None
             else:
                 sites += [_Site(op, function, None) for op in graph.users[function] if is_call(op)]
+        if self._has_branches:
+            # Each such callee splits the block, so going backwards moves each op only once.
+            splits = {site.call: site for site in sites if self._splits_block(site.call)}
+            sites = [*[site for site in sites if site.call not in splits], *reversed(splits.values())]
         for site in sites:
             call, caller, history = site
             if caller in self._dead:
@@ -134,11 +142,15 @@ class Inliner:
                 self.refused[call] = reason
         return changed
 
+    def _splits_block(self, call: Operation) -> bool:
+        callee = self._context.symbols.callee(call)
+        return callee is not None and has_body(callee) and len(callee.regions[0].blocks) > 1
+
     def _should_wait(self, call: Operation, caller: Operation, callee: Operation) -> bool:
         """Only where inlining from the top gives the same ops, casts and devices as from the bottom."""
         if self._moves.get(callee, 0) < _MAX_MOVES or not self._graph.is_disposable(caller, uses=1):
             return False
-        outer, signature = self._call_of.get(caller), function_type(callee)
+        outer, signature = self._user_of.get(caller), function_type(callee)
         return (
             outer is not None
             and outer.info.dialect is call.info.dialect
