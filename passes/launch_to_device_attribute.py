@@ -3,6 +3,7 @@ from __future__ import annotations
 from tfcall_opt.dialects.tf.ops import device_of, replace_results, tf
 from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.pipeline.base import Pass
 
 _PARALLEL_IDS = "_parallel_execution_ids"
@@ -31,7 +32,8 @@ def _place_body(launch: Operation) -> None:
     for op in launch.regions[0].walk():
         if op.info.dialect is tf:
             if device_of(op) not in ("", device.value):
-                raise op.error(f"is on device {op.attrs.get('device')}, but its launch is on {device}")
+                message = f"{op.name} is on device {op.attrs.get('device')}, but its launch is on {device}"
+                raise OptError(message, launch.location, [Diagnostic("note", "it is here", op.location)])
             op.set("device", device)
             if parallel_ids:
                 op.set(_PARALLEL_IDS, parallel_ids)

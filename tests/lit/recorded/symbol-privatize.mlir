@@ -1,0 +1,9 @@
+module {
+  func.func @main() {
+    return
+  }
+  func.func private @helper() {
+    return
+  }
+}
+

@@ -1,0 +1,6 @@
+module {
+  func.func @pinned() {
+    return
+  }
+}
+
