@@ -29,7 +29,7 @@ _OTHER_FORMATS = (
         "this is a TFLite flatbuffer; `flatbuffer_translate --tflite-flatbuffer-to-mlir` turns it into text",
     ),
     (
-        rb"\s*(?:#.*\s*)*(?:(?:node|library|versions|meta_graphs|graph_def|meta_info_def)\s*:?\s*\{|saved_model_schema_version)",
+        rb"\s*+(?:#.*+\s*+)*(?:(?:node|library|versions|meta_graphs|graph_def|meta_info_def)\s*:?\s*\{|saved_model_schema_version)",
         f"this is a protobuf model in text form, not MLIR; in Python, {_FROM_GRAPH}",
     ),
     (
