@@ -7,4 +7,14 @@ from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.pipeline.base import Pass, option
 
 __version__ = "0.1.0"
-__all__ = ["Module", "Operation", "OptError", "Pass", "StringAttr", "__version__", "optimize", "option", "parse"]
+__all__ = [
+    "Module",
+    "Operation",
+    "OptError",
+    "Pass",
+    "StringAttr",
+    "__version__",
+    "optimize",
+    "option",
+    "parse",
+]

@@ -31,9 +31,7 @@ class InliningPass(Pass):
     inlining_threshold: int = option(
         _NO_THRESHOLD, "Keep a call whose callee is over this percentage of the caller's size.", minimum=-1
     )
-    max_ops: int = option(
-        5_000_000, "Fail if copying callees would grow a function past this many ops.", minimum=1
-    )
+    max_ops: int = option(5_000_000, "Fail if inlining would grow a function past this many ops.", minimum=1)
     lift_graphs: bool = option(True, "Inline callees that are executor graphs.")
     only: tuple[str, ...] = option((), "Inline only callees whose name matches one of these globs.")
     except_: tuple[str, ...] = option((), "Keep the calls to callees whose name matches one of these globs.")

@@ -201,8 +201,7 @@ class Inliner:
     def _inline(self, call: Operation, caller: Operation, callee: Operation, move: bool) -> list[Operation]:
         """Returns the calls that came with the body."""
         graph = self._graph
-        if not move:
-            self._limit_growth(caller, callee)
+        self._limit_growth(caller, callee, move)
         if self._log:
             self._log.inlined.append(Decision.about(call, None, rules_of(call).ignored_markers(call, callee)))
         self.inlined += 1
@@ -210,8 +209,7 @@ class Inliner:
         graph.count_uses(caller, call, -1)
         ops = splice_call(call, callee, self._context, move=move)
         self._bodies.pop(caller, None)
-        if caller in self._sizes:
-            self._sizes[caller] += len(ops) - 2
+        self._sizes[caller] += len(ops) - 2
         if move:
             graph.forget(callee)
             self._dead[callee] = None
@@ -222,8 +220,8 @@ class Inliner:
             graph.count_uses(caller, user, 1)
         return [op for op in users if is_call(op)]
 
-    def _limit_growth(self, caller: Operation, callee: Operation) -> None:
-        self._copied += self._size(callee)
+    def _limit_growth(self, caller: Operation, callee: Operation, move: bool) -> None:
+        self._copied += 0 if move else self._size(callee)
         self._check_size(caller, self._size(caller) + self._size(callee) - 2)
         if self._copied >= self._next_forecast:
             self._next_forecast = 2 * self._copied
