@@ -3,7 +3,6 @@ import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
-
 from support import environment
 
 settings.register_profile(

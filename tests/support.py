@@ -1,9 +1,11 @@
 import os
+import re
 import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TENSOR = "tensor<4xf32>"
+_NOT_MODULES = ("verifier", "ir-dumps-as-input", "flags-information")
 
 
 def environment(**extra):
@@ -25,3 +27,10 @@ def function(head, *callees, attributes=""):
 
 INLINABLE = function("private @leaf") + function("@main", "leaf")
 PINNED = function("private @leaf", attributes="attributes {tf._noinline = true}") + function("@main", "leaf")
+
+
+def lit_cases():
+    """Each piece of each lit test that is one valid module, without its comments."""
+    paths = [path for path in sorted((ROOT / "tests/lit").glob("*.mlir")) if path.stem not in _NOT_MODULES]
+    pieces = [piece for path in paths for piece in path.read_text("utf-8").split("// -----\n")]
+    return [re.sub(r"(?m)^ *//.*\n", "", piece).strip() + "\n" for piece in pieces]

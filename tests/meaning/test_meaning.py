@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import Phase, given, settings, strategies
-
-import tfcall_opt
 from meaning.evaluator import evaluate
 from meaning.programs import programs
+
+import tfcall_opt
 from tfcall_opt.dialects.tf import calls
 from tfcall_opt.passes import MODULES
 

@@ -1,0 +1,72 @@
+import gc
+import sys
+
+import pytest
+from support import INLINABLE
+
+import tfcall_opt
+
+
+class CountOps(tfcall_opt.Pass):
+    """Record the number of ops."""
+
+    label: str = tfcall_opt.option("ops", "The attribute to set.")
+
+    def run(self, module):
+        module.set(f"test.{self.label}", tfcall_opt.StringAttr(str(len(module.walk()))))
+
+
+def test_optimize_prints_what_the_command_prints(tool):
+    assert tfcall_opt.optimize(INLINABLE, "inline") == tool("--inline", input=INLINABLE).stdout
+
+
+def test_parse_run_and_print_separately():
+    module = tfcall_opt.parse(INLINABLE, "model.mlir")
+    module.run("inline{only=leaf,absent}")
+    assert [op.name for op in module.op.find("tf.Sin", "tf.PartitionedCall")] == ["tf.Sin", "tf.Sin"]
+    assert module.warnings == ["warning: only=absent matches no function"]
+    assert '"model.mlir":2:' in module.print(debuginfo=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "pipeline", "start"),
+    [("func.func @", "", "<input>:1:"), (INLINABLE, "inlin", "<pipeline>:1:1: error: there is no pass")],
+)
+def test_every_failure_is_an_opt_error(text, pipeline, start):
+    with pytest.raises(tfcall_opt.OptError) as caught:
+        tfcall_opt.optimize(text, pipeline)
+    assert str(caught.value).startswith(start)
+
+
+def test_a_pass_of_ones_own_is_known_to_that_run_only():
+    module = tfcall_opt.parse(INLINABLE)
+    module.run("inline,count-ops{label=size}", passes=[CountOps])
+    assert 'test.size = "5"' in str(module)
+    with pytest.raises(tfcall_opt.OptError, match="no pass 'count-ops'"):
+        module.run("count-ops")
+
+
+def test_the_interpreter_is_left_as_it_was(capfd):
+    def state():
+        return gc.isenabled(), gc.get_threshold(), gc.get_freeze_count(), sys.getrecursionlimit()
+
+    before = state()
+    tfcall_opt.optimize(INLINABLE, "flatten{only=absent}")
+    assert state() == before
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_public_names():
+    assert sorted(tfcall_opt.__all__) == sorted(
+        [
+            "Module",
+            "Operation",
+            "OptError",
+            "Pass",
+            "StringAttr",
+            "__version__",
+            "optimize",
+            "option",
+            "parse",
+        ]
+    )
