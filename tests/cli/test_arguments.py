@@ -1,6 +1,6 @@
 import pytest
-from support import INLINABLE, environment
 
+from support import INLINABLE, environment
 from tfcall_opt.pipeline.text import parse_options
 
 

@@ -3,9 +3,9 @@ import resource
 import subprocess
 
 import pytest
-from support import INLINABLE, PINNED
 
 import tfcall_opt
+from support import INLINABLE, PINNED
 from tfcall_opt.driver.files import write_text
 
 INLINED = tfcall_opt.optimize(INLINABLE, "inline")

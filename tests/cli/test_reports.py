@@ -6,6 +6,7 @@ import subprocess
 import termios
 
 import pytest
+
 from support import INLINABLE, PINNED, TENSOR, environment, function
 
 SINE = f'"tf.Sin"(%0) : ({TENSOR})'

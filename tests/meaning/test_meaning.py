@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import Phase, given, settings, strategies
-from meaning.evaluator import evaluate
-from meaning.programs import programs
 
 import tfcall_opt
+from meaning.evaluator import evaluate
+from meaning.programs import programs
 from tfcall_opt.dialects.tf import calls
 from tfcall_opt.passes import MODULES
 

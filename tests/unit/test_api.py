@@ -2,9 +2,9 @@ import gc
 import sys
 
 import pytest
-from support import INLINABLE
 
 import tfcall_opt
+from support import INLINABLE
 
 
 class CountOps(tfcall_opt.Pass):

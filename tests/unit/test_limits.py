@@ -1,7 +1,7 @@
 import pytest
-from support import function
 
 import tfcall_opt
+from support import function
 from tfcall_opt.passes import MODULES
 
 

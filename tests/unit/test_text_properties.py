@@ -6,10 +6,10 @@ import struct
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from meaning.programs import programs
-from support import lit_cases
 
 import tfcall_opt
+from meaning.programs import programs
+from support import lit_cases
 
 CASES = lit_cases()
 TOKEN = re.compile(r'"[^"\n]*"|[%@^#!]?[\w.]+|->|\s+|.')
