@@ -41,7 +41,7 @@ _OTHER_FORMATS = (
 
 def as_source(text: str, name: str) -> Source:
     text = text.removeprefix("\ufeff")
-    return Source(text.replace("\r\n", "\n") if "\r" in text else text, name)
+    return Source(re.sub(r"\r\n?", "\n", text) if "\r" in text else text, name)
 
 
 def describe_folder(path: str) -> str:

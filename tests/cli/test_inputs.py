@@ -2,13 +2,19 @@ import pytest
 
 from support import INLINABLE
 
-CLEAN = INLINABLE.encode()
+CLEAN = b"// A comment.\n" + INLINABLE.encode()
 
 
 @pytest.mark.parametrize(
     "data",
-    [b"\xef\xbb\xbf" + CLEAN, CLEAN.replace(b"\n", b"\r\n"), CLEAN.rstrip(), b"// caf\xe9\n" + CLEAN],
-    ids=["byte-order-mark", "crlf", "no-final-newline", "latin-1-comment"],
+    [
+        b"\xef\xbb\xbf" + CLEAN,
+        CLEAN.replace(b"\n", b"\r\n"),
+        CLEAN.replace(b"\n", b"\r"),
+        CLEAN.rstrip(),
+        b"// caf\xe9\n" + CLEAN,
+    ],
+    ids=["byte-order-mark", "crlf", "cr", "no-final-newline", "latin-1-comment"],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tool, tmp_path, data):
     (tmp_path / "model.mlir").write_bytes(data)
