@@ -29,8 +29,13 @@ INLINABLE = function("private @leaf") + function("@main", "leaf")
 PINNED = function("private @leaf", attributes="attributes {tf._noinline = true}") + function("@main", "leaf")
 
 
-def lit_cases():
-    """Each piece of each lit test that is one valid module, without its comments."""
-    paths = [path for path in sorted((ROOT / "tests/lit").glob("*.mlir")) if path.stem not in _NOT_MODULES]
-    pieces = [piece for path in paths for piece in path.read_text("utf-8").split("// -----\n")]
+def cases_in(path):
+    """The pieces of a lit test, without their comments."""
+    pieces = path.read_text("utf-8").split("// -----\n")
     return [re.sub(r"(?m)^ *//.*\n", "", piece).strip() + "\n" for piece in pieces]
+
+
+def lit_cases():
+    """Each piece of a lit test that is one valid module."""
+    paths = [path for path in sorted((ROOT / "tests/lit").glob("*.mlir")) if path.stem not in _NOT_MODULES]
+    return [case for path in paths for case in cases_in(path)]

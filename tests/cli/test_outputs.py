@@ -96,3 +96,11 @@ def test_a_closed_pipe_ends_the_run_quietly(tool):
     result = tool(input=INLINABLE, capture_output=False, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_many_files_can_be_checked_without_output(tool, tmp_path):
+    (tmp_path / "a").write_text(INLINABLE)
+    (tmp_path / "b").write_text(PINNED)
+    result = tool("--inline", "--fail-on-calls", "-o", os.devnull, "a", "b")
+    assert (result.returncode, result.stdout) == (3, "")
+    assert result.stderr.startswith("b:")

@@ -131,3 +131,7 @@ def test_a_file_with_tokens_changed(text, random):
             ["", random.choice(tokens), random.choice(ODD_TOKENS)]
         )
     assert_result_or_located_error("".join(tokens))
+
+
+def test_carriage_returns_in_text_that_is_kept():
+    assert_fixed_point("house.begin\r\r\nhouse.end\r\r\n")

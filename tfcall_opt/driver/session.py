@@ -85,9 +85,9 @@ def _destinations(settings: Settings, inputs: tuple[str, ...]) -> list[str]:
         return [*inputs]
     if settings.out_dir:
         return [os.path.join(settings.out_dir, os.path.basename(path)) for path in inputs]
-    if len(inputs) > 1:
+    if len(inputs) > 1 and settings.output != os.devnull:
         raise OptError(f"{len(inputs)} inputs need --in-place, --out-dir or --diff")
-    return [settings.output or STANDARD_STREAM]
+    return [settings.output or STANDARD_STREAM] * len(inputs)
 
 
 def _identity(path: str) -> str:
