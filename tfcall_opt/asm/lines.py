@@ -1,8 +1,8 @@
 """Reading lines of a kind that was seen before.
 
-A model repeats a few hundred kinds of line. Once the parser has read one, all that follows its operands is
-remembered by spelling, and the next such line costs one regular expression and one look-up. Whatever is
-new, unusual or wrong is left to the parser.
+A model repeats a few hundred kinds of line. Once the parser has read one, all that follows its operands,
+short of its location, is remembered by spelling, and the next such line costs one regular expression and
+one look-up. Whatever is new, unusual or wrong is left to the parser.
 """
 
 from __future__ import annotations
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _GENERIC_LINE = r'"([^"\\\n]++)"\(([^)\n]*+)\)([^\n]{1,2000}+)\n[ \n]*+(?=[%"}^a-km-z])'
 match_line = re.compile(rf"(?:(%{SUFFIX_ID}) = )?{_GENERIC_LINE}").match
 _WRAPPED_LINE = rf"(?:(%{SUFFIX_ID}), )?(%{SUFFIX_ID}) = ([a-z_. ]++){_GENERIC_LINE}"
+ALIASED_LOCATION = rf"loc(\(#{SUFFIX_ID}\))"
+_match_located = re.compile(rf"(.*) {ALIASED_LOCATION}").fullmatch
 _match_parts = re.compile(rf"(?: <({DICTIONARY_SPELLING})>)?(?: ({DICTIONARY_SPELLING}))? : (.*)").match
 _match_argument = re.compile(
     rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?, (?=%)"
@@ -56,14 +58,19 @@ class RememberedLines:
         position, last, previous = parser.pos, block.last, None
         while line := match_line(text, position):
             result, name, operand_text, rest = line.groups()
-            template = templates.get((name, rest)) or self._template_from_parts(name, rest)
+            template, alias = templates.get((name, rest)), None
+            if template is None:
+                template, alias = self._look_closer(name, rest)
             if template is None or result in visible:
                 break
             info, attrs, inputs, outputs = template
             operands = typed_operands(visible, operand_text, inputs)
             if operands is None or len(outputs) != (result is not None):
                 break
-            op = Operation(info, operands, outputs, attrs, SourceLocation(source, line.start(2) - 1))
+            location = SourceLocation(source, line.start(2) - 1)
+            if alias:
+                parser.deferred_locations.append((location, line.end(4) - len(alias)))
+            op = Operation(info, operands, outputs, attrs, location)
             if result is not None:
                 visible[result] = op.results[0]
             # This is `block.append`, written out.
@@ -84,18 +91,28 @@ class RememberedLines:
         while parser.region_depth < MAX_REGION_DEPTH and (line := match(text, parser.pos)):
             first, last, prefix, name, operand_text, rest = line.groups()
             wrap = self.wrappers.get(prefix)
-            template = templates.get((name, rest)) or self._template_from_parts(name, rest)
+            template, alias = templates.get((name, rest)), None
+            if template is None:
+                template, alias = self._look_closer(name, rest)
             if wrap is None or template is None or first in visible or last in visible or first == last:
                 return
             info, attrs, inputs, outputs = template
             operands = typed_operands(visible, operand_text, inputs)
             if operands is None or len(outputs) != (first is not None):
                 return
-            op = wrap(Operation(info, operands, outputs, attrs, SourceLocation(source, line.start(4) - 1)))
+            location = SourceLocation(source, line.start(4) - 1)
+            if alias:
+                parser.deferred_locations.append((location, line.end(6) - len(alias)))
+            op = wrap(Operation(info, operands, outputs, attrs, location))
             if first is not None:
                 visible[first] = op.results[0]
             visible[last] = block.insert(op, None).results[-1]
             parser.end, parser.pos = line.end(6), line.end()
+
+    def _look_closer(self, name: str, rest: str) -> tuple[_Template | None, str | None]:
+        """The template of a line that is not remembered as a whole, and the `(#alias)` of its location."""
+        kind, alias = split_location(rest)
+        return self.templates.get((name, kind)) or self._template_from_parts(name, kind), alias
 
     def _template_from_parts(self, name: str, rest: str) -> _Template | None:
         """A new kind of line often combines an op, dictionaries and a signature that were seen before."""
@@ -127,6 +144,12 @@ class RememberedLines:
             start = parser.pos
             parser.end = parser.pos = found.end()
             yield ((name, start), type, SourceLocation(source, start)), attrs
+
+
+def split_location(rest: str) -> tuple[str, str | None]:
+    """A line's end without its `loc(#alias)`, if it has one, and that `(#alias)`."""
+    found = _match_located(rest)
+    return (found[1], found[2]) if found else (rest, None)
 
 
 def typed_operands(visible: dict[str, Value], operand_text: str, types: Sequence[Type]) -> list[Value] | None:

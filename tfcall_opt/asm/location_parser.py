@@ -2,32 +2,56 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
+from tfcall_opt.asm.scanner import SUFFIX_ID
 from tfcall_opt.ir.locations import UNKNOWN_LOC, CallSiteLoc, FileLoc, FusedLoc, LocationAttr, NameLoc
 
 if TYPE_CHECKING:
     from tfcall_opt.asm.attribute_parser import AttributeParser
 
+_match_leaf = re.compile(
+    rf'(?:(#{SUFFIX_ID})|"([^"\\\n]*+)":([0-9]{{1,9}}):([0-9]{{1,9}}))(?=[,)\]]| at )'
+).match
+
 
 def location_attribute(parser: AttributeParser) -> LocationAttr:
     """Read what follows `loc`."""
-    parser.expect("(")
-    readers = [_read(parser)]
-    inner: LocationAttr | None = None
+    if not parser.accept("("):
+        raise parser.expected("'('")
+    inner = _leaf(parser)
+    readers = [] if inner else [_read(parser)]
     while readers:
         try:
-            next(readers[-1]) if inner is None else readers[-1].send(inner)
+            readers[-1].send(inner) if inner else next(readers[-1])
         except StopIteration as finished:
             readers.pop()
             inner = finished.value
         else:
-            readers.append(_read(parser))
-            inner = None
-    parser.expect(")")
+            inner = _leaf(parser)
+            if inner is None:
+                readers.append(_read(parser))
+    if not parser.accept(")"):
+        raise parser.expected("')'")
     assert inner is not None
     return inner
+
+
+def _leaf(parser: AttributeParser) -> LocationAttr | None:
+    """Read a known alias or a plain `"file":line:column` in one step. Most of a file's locations are."""
+    found = _match_leaf(parser.text, parser.pos)
+    if found is None:
+        return None
+    alias, file, line, column = found.groups()
+    leaf = (
+        parser.aliases.get(alias) if alias else FileLoc(file, int(line), int(column), int(line), int(column))
+    )
+    if not isinstance(leaf, LocationAttr):
+        return None
+    parser.advance(found.end())
+    return leaf
 
 
 def _read(parser: AttributeParser) -> Generator[None, LocationAttr, LocationAttr]:

@@ -9,7 +9,7 @@ from tfcall_opt.asm.attribute_parser import (
     AttributeParser,
     UndefinedAliasError,
 )
-from tfcall_opt.asm.lines import RememberedLines, match_line, typed_operands
+from tfcall_opt.asm.lines import ALIASED_LOCATION, RememberedLines, match_line, split_location, typed_operands
 from tfcall_opt.asm.location_parser import location_attribute
 from tfcall_opt.asm.scanner import SUFFIX_ID
 from tfcall_opt.asm.scopes import BlockNames, ValueNames, ValueRef
@@ -29,6 +29,7 @@ _NEW_VALUE = re.compile(rf"%{SUFFIX_ID}")
 _PLAIN_OPERANDS = re.compile(rf"\(((?:{_VALUE.pattern}(?:, {_VALUE.pattern})*+)?)\)")
 _SEGMENT_SIZES = [(f"{kind}SegmentSizes", f"{kind}_segment_sizes") for kind in ("operand", "result")]
 _LABEL = re.compile(rf"\^{SUFFIX_ID}")
+_ALIASED_LOCATION = re.compile(ALIASED_LOCATION)
 _match_results = re.compile(rf"(%{SUFFIX_ID})(?:, (%{SUFFIX_ID}))? = (?=[\"a-z])").match
 
 
@@ -81,7 +82,7 @@ class Parser(AttributeParser):
         self.labels = BlockNames(self)
         self.default_dialect = "builtin"
         self.region_depth = 0
-        # Locations whose aliases are defined further down, with where each is written.
+        # Locations whose aliases may be defined further down, with where each is written.
         self.deferred_locations: list[tuple[SourceLocation, int]] = []
         self.lines = RememberedLines(self)
         self._custom_ops: dict[tuple[str, str], OpInfo] = {}
@@ -120,7 +121,11 @@ class Parser(AttributeParser):
 
     def trailing_location(self, location: SourceLocation) -> SourceLocation:
         """Read a `loc(...)` into `location`, if there is one."""
-        if self.at("loc") and self.accept_keyword("loc"):
+        if not self.at("loc"):
+            return location
+        if aliased := self.match(_ALIASED_LOCATION):
+            self.deferred_locations.append((location, aliased.start(1)))
+        elif self.accept_keyword("loc"):
             start, depth = self.pos, self._depth
             try:
                 location.attribute = location_attribute(self)
@@ -250,8 +255,10 @@ class Parser(AttributeParser):
         if not self.accept(":"):
             raise self.expected("':'")
         signature = self.signature()
-        if line and (operands_end, self.end) == line.span(4) and not regions and not successors:
-            self.lines.templates[line[2], line[4]] = info, attrs, signature.inputs, signature.results
+        if line and operands_end == line.start(4) and not regions and not successors:
+            kind, _ = split_location(line[4])
+            if self.end == operands_end + len(kind):
+                self.lines.templates[line[2], kind] = info, attrs, signature.inputs, signature.results
         operands = (
             typed_operands(self.values.visible, plain_list[1], signature.inputs) if plain_list else None
         )
