@@ -27,8 +27,7 @@ if TYPE_CHECKING:
 _GENERIC_LINE = r'"([^"\\\n]++)"\(([^)\n]*+)\)([^\n]{1,2000}+)\n[ \n]*+(?=[%"}^a-km-z])'
 match_line = re.compile(rf"(?:(%{SUFFIX_ID}) = )?{_GENERIC_LINE}").match
 _WRAPPED_LINE = rf"(?:(%{SUFFIX_ID}), )?(%{SUFFIX_ID}) = ([a-z_. ]++){_GENERIC_LINE}"
-ALIASED_LOCATION = rf"loc(\(#{SUFFIX_ID}\))"
-_match_located = re.compile(rf"(.*) {ALIASED_LOCATION}").fullmatch
+ALIASED_LOCATION = re.compile(rf"loc(\(#{SUFFIX_ID}\))")
 _match_parts = re.compile(rf"(?: <({DICTIONARY_SPELLING})>)?(?: ({DICTIONARY_SPELLING}))? : (.*)").match
 _match_argument = re.compile(
     rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?, (?=%)"
@@ -148,8 +147,9 @@ class RememberedLines:
 
 def split_location(rest: str) -> tuple[str, str | None]:
     """A line's end without its `loc(#alias)`, if it has one, and that `(#alias)`."""
-    found = _match_located(rest)
-    return (found[1], found[2]) if found else (rest, None)
+    kind, _, last_word = rest.rpartition(" ")
+    found = ALIASED_LOCATION.fullmatch(last_word)
+    return (kind, found[1]) if found else (rest, None)
 
 
 def typed_operands(visible: dict[str, Value], operand_text: str, types: Sequence[Type]) -> list[Value] | None:

@@ -29,7 +29,6 @@ _NEW_VALUE = re.compile(rf"%{SUFFIX_ID}")
 _PLAIN_OPERANDS = re.compile(rf"\(((?:{_VALUE.pattern}(?:, {_VALUE.pattern})*+)?)\)")
 _SEGMENT_SIZES = [(f"{kind}SegmentSizes", f"{kind}_segment_sizes") for kind in ("operand", "result")]
 _LABEL = re.compile(rf"\^{SUFFIX_ID}")
-_ALIASED_LOCATION = re.compile(ALIASED_LOCATION)
 _match_results = re.compile(rf"(%{SUFFIX_ID})(?:, (%{SUFFIX_ID}))? = (?=[\"a-z])").match
 
 
@@ -123,7 +122,7 @@ class Parser(AttributeParser):
         """Read a `loc(...)` into `location`, if there is one."""
         if not self.at("loc"):
             return location
-        if aliased := self.match(_ALIASED_LOCATION):
+        if aliased := self.match(ALIASED_LOCATION):
             self.deferred_locations.append((location, aliased.start(1)))
         elif self.accept_keyword("loc"):
             start, depth = self.pos, self._depth
