@@ -3,7 +3,7 @@ from __future__ import annotations
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.base import Pass, option
 from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
-from tfcall_opt.rewrite.rewriter import Pattern
+from tfcall_opt.rewrite.patterns import Pattern
 
 
 class Canonicalizer(Pass, name="canonicalize", anchor="any"):

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
+from tfcall_opt.analysis.dominance import dominating_scopes
+from tfcall_opt.analysis.effects import HARMLESS, has_only, is_pure, is_removable
 from tfcall_opt.ir.core import Block, Operation, Region
-from tfcall_opt.ir.dominance import dominator_tree_walk
-from tfcall_opt.ir.effects import HARMLESS, has_only, is_pure, is_removable
 from tfcall_opt.pipeline.base import Pass
 from tfcall_opt.rewrite.folding import is_elided
 
@@ -21,18 +21,12 @@ class CSE(Pass, anchor="any"):
             self._region(region, {})
         for doomed in self._doomed:
             if doomed.block is not None:
-                doomed.erase()
+                doomed.discard()
 
     def _region(self, region: Region, known: dict[Key, Operation]) -> None:
         """`known` holds the ops that dominate the current one, oldest first."""
-        marks: list[int] = []
-        for block, depth in dominator_tree_walk(region):
-            if depth < len(marks):
-                _forget(known, marks[depth])
-            marks[depth:] = [len(known)]
+        for block in dominating_scopes(region, known):
             self._block(block, known)
-        if marks:
-            _forget(known, marks[0])
 
     def _block(self, block: Block, known: dict[Key, Operation]) -> None:
         reads: dict[Key, Operation] = {}
@@ -63,8 +57,3 @@ class CSE(Pass, anchor="any"):
                         result.replace_uses(replacement)
                     self._doomed.append(op)
                     self.statistics["num-cse'd"] += 1
-
-
-def _forget(known: dict[Key, Operation], count: int) -> None:
-    while len(known) > count:
-        known.popitem()

@@ -3,11 +3,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tfcall_opt.dialects.tf.calls import call_launched_function
+from tfcall_opt.dialects.tf.device.ops import tf_device
+from tfcall_opt.dialects.tf.executor.lifting import lift, v1_control_flow
+from tfcall_opt.dialects.tf.executor.ops import GRAPH
 from tfcall_opt.dialects.tf.patterns.control_flow import resolve_constant_branches
-from tfcall_opt.dialects.tf_device import tf_device
-from tfcall_opt.dialects.tf_executor.lifting import lift, v1_control_flow
-from tfcall_opt.dialects.tf_executor.ops import GRAPH
 from tfcall_opt.ir.core import Operation
+from tfcall_opt.pipeline.base import ANY_CALL
 from tfcall_opt.pipeline.inlining import InliningPass
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
 
@@ -22,7 +23,7 @@ class Flatten(InliningPass):
     second run changes nothing.
     """
 
-    looks_for = InliningPass.looks_for + r"|tf_executor\.graph|tf\.(If|Case)"
+    works_on = (ANY_CALL, "tf_executor.graph", "tf.If", "tf.Case", "tf.IfRegion", "tf.CaseRegion")
 
     def run(self, module: Operation) -> None:
         self.warn_of_unmatched_globs(module)

@@ -8,7 +8,7 @@ from tfcall_opt.pipeline.base import Pass
 class StripDebugInfo(Pass, name="strip-debuginfo", anchor="any"):
     """Make every location unknown. Later errors still point at the input."""
 
-    looks_for = r"\bloc\("
+    works_on = ("loc",)
 
     def run(self, root: Operation) -> None:
         for op in root.walk():

@@ -8,7 +8,7 @@ from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
 class SymbolDCE(Pass):
     """Remove the private functions and other symbols that nothing public leads to."""
 
-    looks_for = r"\bprivate\b"
+    works_on = ("private",)
 
     def run(self, module: Operation) -> None:
         self.statistics["num-dce'd"] += erase_dead_symbols(module, self.context.symbols)

@@ -1,7 +1,8 @@
 import os
-import re
 import sysconfig
 from pathlib import Path
+
+from tools.pass_reference import cases_in
 
 ROOT = Path(__file__).resolve().parent.parent
 TENSOR = "tensor<4xf32>"
@@ -27,12 +28,6 @@ def function(head, *callees, attributes=""):
 
 INLINABLE = function("private @leaf") + function("@main", "leaf")
 PINNED = function("private @leaf", attributes="attributes {tf._noinline = true}") + function("@main", "leaf")
-
-
-def cases_in(path):
-    """The pieces of a lit test, without their comments."""
-    pieces = path.read_text("utf-8").split("// -----\n")
-    return [re.sub(r"(?m)^ *//.*\n", "", piece).strip() + "\n" for piece in pieces]
 
 
 def lit_cases():

@@ -2,12 +2,14 @@
 
 from tfcall_opt.api import Module, optimize, parse
 from tfcall_opt.ir.attributes import StringAttr
+from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.pipeline.base import Pass, option
+from tfcall_opt.version import __version__
 
-__version__ = "0.1.0"
 __all__ = [
+    "Builder",
     "Module",
     "Operation",
     "OptError",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from tfcall_opt.asm.printer import PrintOptions
-from tfcall_opt.inputs import as_source
+from tfcall_opt.formats.text.printer import PrintOptions
+from tfcall_opt.formats.text.sources import as_source
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.passes import new_registry
 from tfcall_opt.pipeline.base import Pass

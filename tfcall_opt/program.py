@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from tfcall_opt.asm.file_parser import parse_file
-from tfcall_opt.asm.printer import PrintOptions, print_file
+from tfcall_opt.analysis.verify import verify
 from tfcall_opt.dialects import new_context
-from tfcall_opt.inputs import explain_unreadable, reject_several_dumps
+from tfcall_opt.formats.text.file_parser import parse_file
+from tfcall_opt.formats.text.printer import PrintOptions, print_file
+from tfcall_opt.formats.text.sources import explain_unreadable, reject_several_dumps
+from tfcall_opt.inline.decisions import DecisionLog
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.source import Source
-from tfcall_opt.ir.verify import verify
 from tfcall_opt.pipeline.manager import Observer, PassManager, Run
-from tfcall_opt.rewrite.decisions import DecisionLog
 
 
 class Program:

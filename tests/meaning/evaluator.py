@@ -2,6 +2,7 @@
 
 import operator
 
+from tfcall_opt.dialects.upstream.cf.ops import passed_operands
 from tfcall_opt.ir.symbols import SymbolTables
 
 PURE = {
@@ -69,7 +70,7 @@ class Machine:
             edge = int(end.name == "cf.cond_br" and not passed[0])
             block, arguments = (
                 end.successors[edge],
-                [passed[at] for at in end.info.successor_operands(end, edge)],
+                [passed[at] for at in passed_operands(end, edge)],
             )
 
     def op(self, op, values):

@@ -5,10 +5,10 @@ import tfcall_opt
 from meaning.evaluator import evaluate
 from meaning.programs import programs
 from tfcall_opt.dialects.tf import calls
-from tfcall_opt.passes import MODULES
+from tfcall_opt.passes import new_registry
 
 PASSES = [
-    *[name for name in MODULES if name not in ("print-op-stats", "symbol-privatize")],
+    *[name for name in new_registry().names() if name not in ("print-op-stats", "symbol-privatize")],
     "symbol-privatize{exclude=main}",
     "inline{default-pipeline=}",
     "inline{default-pipeline=cse}",

@@ -5,7 +5,7 @@ import pytest
 
 import tfcall_opt
 from support import INLINABLE, environment
-from tfcall_opt.benchmark import inputs
+from tools.benchmark import inputs
 
 
 @pytest.mark.parametrize("in_islands", [False, True])
@@ -15,7 +15,7 @@ def test_a_network_flattens_to_one_function(in_islands):
 
 def test_the_benchmark_prints_a_row_for_the_input_named(tmp_path):
     (tmp_path / "chain-10k.mlir").write_text(INLINABLE)
-    command = [sys.executable, "-m", "tfcall_opt.benchmark", "--runs=1", f"--inputs={tmp_path}", "chain-10k"]
+    command = [sys.executable, "-m", "tools.benchmark", "--runs=1", f"--inputs={tmp_path}", "chain-10k"]
     result = subprocess.run(command, capture_output=True, text=True, env=environment(), check=True)
     _, _, row = result.stdout.splitlines()
     assert row.startswith("| chain-10k | --inline | ourselves on chain-1k |")

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from project.pass_reference import PAGE, reference
 from support import ROOT, environment
 from tfcall_opt.driver.flags import SWITCHES, VALUED
+from tools.pass_reference import PAGE, reference
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -51,7 +51,7 @@ def test_python_examples_run(in_checkout, code):
 
 
 def test_the_pass_reference_is_current():
-    assert PAGE.read_text("utf-8") == reference(), "run tests/project/pass_reference.py"
+    assert PAGE.read_text("utf-8") == reference(), "run python -m tools.pass_reference"
 
 
 def test_every_flag_is_documented_and_has_a_lit_test():

@@ -1,17 +1,23 @@
 import ast
+import subprocess
+import sys
 import tomllib
+from graphlib import TopologicalSorter
 
-from support import ROOT
+from support import INLINABLE, ROOT, environment
 
-# A module may import its own layer and those before it. Names that share a layer do not import each other.
+# A module may import its own part and the layers before it. Parts that share a layer do not import each other.
 LAYERS = [
-    {"ir"},
-    {"asm", "rewrite"},
+    {"ir", "version"},
+    {"ops", "analysis"},
+    {"rewrite", "inline", "formats.text"},
     {"dialects", "pipeline"},
-    {"passes", "inputs", "reports"},
+    {"transforms"},
+    {"formats.graph", "formats.bytecode"},
+    {"formats", "passes", "reports"},
     {"program"},
     {"api", "driver"},
-    {"__init__", "cli", "benchmark"},
+    {"", "cli"},
     {"__main__"},
 ]
 RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}
@@ -23,33 +29,77 @@ SOURCES = [
 ]
 
 
-def part_of(path):
-    return "passes" if path.parts[0] == "passes" else path.parts[1].removesuffix(".py")
+def module_of(path):
+    parts = path.with_suffix("").parts
+    return ".".join(["tfcall_opt"] * (parts[0] == "passes") + [*parts]).removesuffix(".__init__")
 
 
-def imports(path):
-    """Those that run. An import for annotations only may point either way."""
-    statements = ast.parse((ROOT / path).read_text("utf-8")).body
-    running = [node for node in statements if not ast.unparse(node).startswith("if TYPE_CHECKING")]
-    nodes = [node for statement in running for node in ast.walk(statement)]
-    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    return [module.split(".")[1:] for module in modules if module.startswith("tfcall_opt.")]
+TREES = {module_of(path): ast.parse((ROOT / path).read_text("utf-8")) for path in SOURCES}
 
 
-def test_imports_run_one_way():
+def part_of(module):
+    names = module.split(".")[1:]
+    return ".".join(names[:2]) if ".".join(names[:2]) in RANK else names[0]
+
+
+def imports(module):
+    """All of them: those inside functions, and those for type checking."""
+    found = set()
+    for node in ast.walk(TREES[module]):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{module} has a relative import"
+            members = [f"{node.module}.{alias.name}" for alias in node.names]
+            found |= {member if member in TREES else node.module for member in members}
+    return found & TREES.keys()
+
+
+def test_imports_run_down_the_layers():
     wrong = [
-        (str(path), target)
-        for path in SOURCES
-        for target, *_ in imports(path)
-        if target != part_of(path) and RANK[target] >= RANK[part_of(path)]
+        (module, target)
+        for module in TREES
+        for target in imports(module)
+        if part_of(target) != part_of(module) and RANK[part_of(target)] >= RANK[part_of(module)]
     ]
     assert wrong == []
 
 
+def test_no_modules_import_each_other_in_a_circle():
+    order = TopologicalSorter({module: imports(module) for module in TREES}).static_order()
+    assert len([*order]) == len(TREES)
+
+
 def test_passes_do_not_import_each_other():
-    passes = [path for path in SOURCES if part_of(path) == "passes"]
+    passes = [module for module in TREES if module.startswith("tfcall_opt.passes.")]
     assert passes
-    assert [path for path in passes if any(target == "passes" for target, *_ in imports(path))] == []
+    assert [module for module in passes if imports(module) & {*passes}] == []
+
+
+def test_passes_and_patterns_make_ops_through_the_builder():
+    rewriters = [
+        module
+        for module in TREES
+        if {"passes", "patterns", "transforms", "rewrite", "inline"} & {*module.split(".")}
+    ]
+    calls = [
+        (module, node)
+        for module in rewriters
+        for node in ast.walk(TREES[module])
+        if isinstance(node, ast.Call)
+    ]
+    assert calls
+    assert [module for module, call in calls if ast.unparse(call.func) == "Operation"] == []
+
+
+def test_inlining_text_loads_no_library_that_it_does_not_need():
+    command = [sys.executable, "-X", "importtime", "-m", "tfcall_opt", "--inline"]
+    result = subprocess.run(
+        command, input=INLINABLE, capture_output=True, text=True, env=environment(), check=True
+    )
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "tfcall_opt.ir.core" in loaded
+    assert loaded & {"numpy", "ml_dtypes", "google.protobuf", "click", "lark", "rich"} == set()
 
 
 def test_every_package_is_installed():

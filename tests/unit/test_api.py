@@ -59,6 +59,7 @@ def test_the_interpreter_is_left_as_it_was(capfd):
 def test_the_public_names():
     assert sorted(tfcall_opt.__all__) == sorted(
         [
+            "Builder",
             "Module",
             "Operation",
             "OptError",

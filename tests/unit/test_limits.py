@@ -2,7 +2,7 @@ import pytest
 
 import tfcall_opt
 from support import function
-from tfcall_opt.passes import MODULES
+from tfcall_opt.passes import new_registry
 
 
 def nested_regions(depth):
@@ -31,7 +31,7 @@ def test_deep_nesting_is_refused(text):
         tfcall_opt.optimize(text, "")
 
 
-@pytest.mark.parametrize("name", [name for name in MODULES if name != "print-op-stats"])
+@pytest.mark.parametrize("name", [name for name in new_registry().names() if name != "print-op-stats"])
 def test_every_pass_copes_with_regions_near_the_limit(name):
     tfcall_opt.parse(tfcall_opt.optimize(nested_regions(120), name))
 

@@ -1,4 +1,4 @@
-"""The dialects that we know. Each is a module here with a variable of the same name."""
+"""The dialects that we know. Each is loaded on first sight."""
 
 from __future__ import annotations
 
@@ -7,23 +7,23 @@ from importlib import import_module
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.dialect import Dialect
 
-KNOWN_DIALECTS = (
-    "arith",
-    "builtin",
-    "cf",
-    "chlo",
-    "func",
-    "quant",
-    "shape",
-    "stablehlo",
-    "tensor",
-    "tf",
-    "tf_device",
-    "tf_executor",
-    "tf_saved_model",
-    "tf_type",
-)
-
+# The module that has the dialect in a variable of its name.
+KNOWN_DIALECTS = {
+    "arith": "upstream.arith",
+    "builtin": "upstream.builtin",
+    "cf": "upstream.cf.ops",
+    "chlo": "hlo.chlo",
+    "func": "upstream.func.ops",
+    "quant": "upstream.quant",
+    "shape": "upstream.shape",
+    "stablehlo": "hlo.stablehlo.ops",
+    "tensor": "upstream.tensor",
+    "tf": "tf.ops",
+    "tf_device": "tf.device.ops",
+    "tf_executor": "tf.executor.ops",
+    "tf_saved_model": "tf.saved_model",
+    "tf_type": "tf.types",
+}
 # Spellings from before 2022.
 FORMER_NAMES = {
     "!tf": "tf_type",
@@ -43,8 +43,10 @@ FORMER_NAMES = {
 
 
 def new_context() -> Context:
-    return Context(_load_dialect, FORMER_NAMES)
+    return Context(_load_dialect, FORMER_NAMES, "tf.Const")
 
 
 def _load_dialect(name: str) -> Dialect | None:
-    return getattr(import_module(f"{__name__}.{name}"), name) if name in KNOWN_DIALECTS else None
+    return (
+        getattr(import_module(f"{__name__}.{KNOWN_DIALECTS[name]}"), name) if name in KNOWN_DIALECTS else None
+    )

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.asm.forms import Attr
-from tfcall_opt.asm.parser import OpState, Parser
-from tfcall_opt.asm.printer import Printer
+from tfcall_opt.formats.text.forms import Attr
+from tfcall_opt.formats.text.parser import OpState, Parser
+from tfcall_opt.formats.text.printer import Printer
 from tfcall_opt.ir.attributes import DialectAttr, IntegerAttr
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.spelling import Attribute

@@ -2,64 +2,72 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
-from tfcall_opt.asm.forms import Piece, as_pieces
-from tfcall_opt.dialects.table import op_facts
+from tfcall_opt.analysis.verify import VERIFIERS, Verifier
+from tfcall_opt.formats.text.forms import Form, Piece
+from tfcall_opt.formats.text.names import RESULT_NAMES
+from tfcall_opt.formats.text.parser import FORM_PARSERS
+from tfcall_opt.formats.text.printer import FORM_PRINTERS
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.dialect import Dialect
+from tfcall_opt.ir.dialect import Dialect, Hook
+from tfcall_opt.ir.opinfo import OpInfo
+from tfcall_opt.ops.table import describe
+from tfcall_opt.rewrite.patterns import FOLDERS, PATTERNS, Folder, Pattern
 
-if TYPE_CHECKING:
-    from tfcall_opt.rewrite.rewriter import Folder, Pattern
+T = TypeVar("T")
 
 
 class KnownDialect(Dialect):
     def __init__(
         self,
         name: str,
+        describe: Callable[[str], OpInfo] = describe,
         *,
-        rewrites: tuple[str, ...] = (),
+        on_demand: Mapping[str, Sequence[str]] | None = None,
         allows_unknown_ops: bool = False,
         has_unknown_forms: bool = False,
+        constant_op: str = "",
     ) -> None:
-        """`rewrites` names the modules of this package that hold the dialect's folders and patterns."""
+        """The modules of `on_demand` are named from this package."""
         super().__init__(
-            name, op_facts, allows_unknown_ops=allows_unknown_ops, has_unknown_forms=has_unknown_forms
+            name,
+            describe,
+            allows_unknown_ops=allows_unknown_ops,
+            has_unknown_forms=has_unknown_forms,
+            constant_op=constant_op,
+            on_demand={
+                hook: [f"tfcall_opt.dialects.{module}" for module in modules]
+                for hook, modules in (on_demand or {}).items()
+            },
         )
-        self._rewrite_modules = rewrites
-
-    def load_rewrites(self) -> None:
-        for module in self._rewrite_modules:
-            import_module(f"{__package__}.{module}")
 
     def form(self, names: str, *pieces: Piece | str) -> None:
         """Declare the custom syntax of one op, or of several with spaces between their names."""
-        for name in names.split():
-            self.forms[self.op(name)] = as_pieces(pieces)
+        form = Form(pieces)
+        self.provide(FORM_PARSERS, form.parse, *names.split())
+        self.provide(FORM_PRINTERS, form, *names.split())
 
     def name_results(self, **names: str) -> None:
         """Give the first result of each of these ops a name to print in place of a number."""
         for op_name, name in names.items():
-            self.op(op_name).result_names = partial(_always, {0: name})
+            self.provide(RESULT_NAMES, partial(_always, {0: name}), op_name)
+
+    def verifies(self, *names: str) -> Callable[[Verifier], Verifier]:
+        """Register a function that raises `op.error(...)` for a malformed op."""
+        return partial(self._register, VERIFIERS, names)
 
     def folds(self, *names: str) -> Callable[[Folder], Folder]:
-        def register(folder: Folder) -> Folder:
-            for name in names:
-                self.op(name).folders.append(folder)
-            return folder
-
-        return register
+        return partial(self._register, FOLDERS, names)
 
     def canonicalizes(self, *names: str) -> Callable[[Pattern], Pattern]:
-        def register(pattern: Pattern) -> Pattern:
-            for name in names:
-                self.op(name).patterns.append(pattern)
-            return pattern
+        return partial(self._register, PATTERNS, names)
 
-        return register
+    def _register(self, hook: Hook[tuple[T, ...]], names: Sequence[str], function: T) -> T:
+        self.append(hook, function, *names)
+        return function
 
 
 def _always(names: dict[int, str], op: Operation) -> dict[int, str]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import click
 
-from tfcall_opt import __version__
 from tfcall_opt.dialects import KNOWN_DIALECTS
 from tfcall_opt.driver.flags import SHORT, SWITCHES, VALUED
 from tfcall_opt.driver.settings import Settings
 from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.version import __version__
 
 _MINIMUMS = {"--jobs": 1, "--mlir-elide-elementsattrs-if-larger": 0}
 _REPEATABLE = ("--load-pass-plugin", "--mlir-print-ir-before", "--mlir-print-ir-after")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal, TextIO
 
-from tfcall_opt.inputs import describe_folder
+from tfcall_opt.formats.text.sources import describe_folder
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.spelling import from_bytes
 

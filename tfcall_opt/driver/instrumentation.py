@@ -7,11 +7,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tfcall_opt.asm.printer import print_file
 from tfcall_opt.driver.settings import Settings
+from tfcall_opt.formats.text.printer import print_file
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.pipeline.base import Pass
-from tfcall_opt.pipeline.manager import Nest, Observer
+from tfcall_opt.pipeline.base import Nest, Pass
+from tfcall_opt.pipeline.manager import Observer
 from tfcall_opt.program import Program
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tfcall_opt.driver.files import STANDARD_STREAM, read_text
 from tfcall_opt.driver.instrumentation import Timer, observers_for, statistics_report
 from tfcall_opt.driver.settings import CALLS_REMAIN, FAILURE, SUCCESS, Settings, worst
-from tfcall_opt.inputs import SPLIT_MARKER, as_source, split
+from tfcall_opt.formats.text.sources import SPLIT_MARKER, as_source, split
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.source import Source
 from tfcall_opt.pipeline.manager import PassManager
@@ -96,7 +96,7 @@ class Job:
         if settings.watches_calls:
             from tfcall_opt.reports.calls import CallReport
 
-            report = CallReport(program.op)
+            report = CallReport(program.op, program.context)
         try:
             program.run(
                 self._manager, observers_for(program, settings, self._timer), report.log if report else None

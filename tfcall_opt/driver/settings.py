@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from tfcall_opt.asm.printer import PrintOptions
 from tfcall_opt.driver.arguments import PassFlag
 from tfcall_opt.driver.flags import SWITCHES, VALUED
+from tfcall_opt.formats.text.printer import PrintOptions
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.passes import new_registry
 from tfcall_opt.pipeline.manager import PassManager

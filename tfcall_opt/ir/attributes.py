@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from tfcall_opt.ir.interning import lazy
-from tfcall_opt.ir.spelling import Attribute, Speller, quote, quote_if_needed, spell_dialect_symbol
+from tfcall_opt.ir.spelling import (
+    Attribute,
+    Speller,
+    SymbolRefAttr,
+    quote,
+    quote_if_needed,
+    spell_dialect_symbol,
+)
 from tfcall_opt.ir.types import F64, I1, I64, FloatType, IntegerType, Type
 
 
 class UnitAttr(Attribute):
+    def as_python(self) -> Any:
+        return True
+
     def spell(self, speller: Speller) -> str:
         return "unit"
 
@@ -19,6 +30,9 @@ class IntegerAttr(Attribute):
 
     value: int
     type: IntegerType = I64
+
+    def as_python(self) -> Any:
+        return bool(self.value) if self.type is I1 else self.value
 
     def spell(self, speller: Speller) -> str:
         if self.type is I1:
@@ -34,6 +48,9 @@ class FloatAttr(Attribute):
     def value(self) -> float:
         return self.type.format.to_float(self.bits)
 
+    def as_python(self) -> Any:
+        return self.value
+
     def spell(self, speller: Speller) -> str:
         return f"{self.type.format.spell(self.bits)} : {speller[self.type]}"
 
@@ -42,20 +59,11 @@ class StringAttr(Attribute):
     value: str
     type: Type | None = None
 
+    def as_python(self) -> Any:
+        return self.value
+
     def spell(self, speller: Speller) -> str:
         return quote(self.value) + _type_suffix(self.type, speller)
-
-
-class SymbolRefAttr(Attribute):
-    name: str
-    nested: tuple[str, ...] = ()
-
-    @lazy
-    def symbols(self) -> tuple[SymbolRefAttr, ...]:
-        return (self,)
-
-    def spell(self, speller: Speller) -> str:
-        return "::".join(["@" + quote_if_needed(name) for name in (self.name, *self.nested)])
 
 
 class ArrayAttr(Attribute):
@@ -75,6 +83,9 @@ class ArrayAttr(Attribute):
 
     def with_symbol(self, old: SymbolRefAttr, new: SymbolRefAttr) -> ArrayAttr:
         return ArrayAttr(tuple([item.with_symbol(old, new) for item in self.items]))
+
+    def as_python(self) -> Any:
+        return [item.as_python() for item in self.items]
 
     def spell(self, speller: Speller) -> str:
         return f"[{', '.join([_without_default_type(item, speller[item]) for item in self.items])}]"
@@ -113,6 +124,9 @@ class DictAttr(Attribute):
 
     def with_symbol(self, old: SymbolRefAttr, new: SymbolRefAttr) -> DictAttr:
         return DictAttr(tuple([(name, value.with_symbol(old, new)) for name, value in self.entries]))
+
+    def as_python(self) -> Any:
+        return {name: value.as_python() for name, value in self.entries}
 
     def spell(self, speller: Speller) -> str:
         return spell_entries(self.entries, speller)

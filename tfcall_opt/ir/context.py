@@ -1,39 +1,47 @@
-"""The state that belongs to one input from reading to printing."""
+"""The state that belongs to one input from reading to writing."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import Any, TypeVar
 
-from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.core import Block, Operation, Region
 from tfcall_opt.ir.diagnostics import Diagnostic
-from tfcall_opt.ir.dialect import Dialect
+from tfcall_opt.ir.dialect import Dialect, Hook
 from tfcall_opt.ir.locations import UNKNOWN, Location
 from tfcall_opt.ir.opinfo import OpInfo
-from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.symbols import SymbolTables
 
-if TYPE_CHECKING:
-    from tfcall_opt.ir.facts import Effects
+T = TypeVar("T")
+
+
+class HookTable(dict[OpInfo, T]):
+    """One hook's answer for each op, fetched on first use. What is stored here stays in its context."""
+
+    def __init__(self, fetch: Callable[[OpInfo], T]) -> None:
+        self._fetch = fetch
+
+    def __missing__(self, info: OpInfo) -> T:
+        value = self[info] = self._fetch(info)
+        return value
 
 
 class Context:
     def __init__(
-        self, load_dialect: Callable[[str], Dialect | None], former_names: Mapping[str, str]
+        self, load_dialect: Callable[[str], Dialect | None], former_names: Mapping[str, str], constant_op: str
     ) -> None:
         self._load_dialect = load_dialect
         # Spellings of older releases, to their current names.
         self.former_names = former_names
+        # The op that `Builder.constant` makes.
+        self.constant_op = constant_op
         self.dialects: dict[str, Dialect] = {}
-        self._rewritable: set[str] = set()
+        self._hooks: dict[object, HookTable[Any]] = {}
+        self._analyses: dict[object, Any] = {}
         self.symbols = SymbolTables()
-        # The worst that each function may do, where that is known already.
-        self.function_effects: dict[Operation, Effects] = {}
         self.warnings: list[Diagnostic] = []
         # The file's `{-# #-}` section: group, then owner, then key, to the value as written.
         self.resources: dict[str, dict[str, dict[str, str]]] = {}
-        # Where the digits of each large constant are, so that they print without being spelled again.
-        self.weights: dict[Attribute, tuple[str, range]] = {}
 
     def dialect(self, name: str) -> Dialect:
         """Fetch a dialect on first sight; one that the loader lacks is foreign."""
@@ -43,18 +51,50 @@ class Context:
 
     def op_info(self, name: str) -> OpInfo:
         dialect, dot, short_name = name.partition(".")
-        return self.dialect(dialect).op(short_name) if dot else OpInfo(name, Dialect(name), None)
+        return self.dialect(dialect).op(short_name) if dot else OpInfo(name, None)
 
-    def load_rewrites(self) -> None:
-        """Have each dialect seen so far register its folders and patterns."""
-        for name in self.dialects.keys() - self._rewritable:
-            self.dialects[name].load_rewrites()
-            self._rewritable.add(name)
+    def dialect_of(self, info: OpInfo) -> Dialect:
+        return self.dialect(info.dialect if "." in info.name else "")
+
+    def hook(self, hook: Hook[T]) -> HookTable[T]:
+        table = self._hooks.get(hook)
+        if table is None:
+            table = self._hooks[hook] = HookTable(lambda info: self.dialect_of(info).provided(hook, info))
+        return table
+
+    def analysis(self, make: Callable[[Context], T]) -> T:
+        """What `make` gives, remembered until `forget_analyses`."""
+        if make not in self._analyses:
+            self._analyses[make] = make(self)
+        found: T = self._analyses[make]
+        return found
 
     def forget_analyses(self) -> None:
         """Called before each pass on a module: any earlier one may have changed its functions."""
         self.symbols = SymbolTables()
-        self.function_effects = {}
+        self._analyses = {}
 
     def warn(self, message: str, location: Location = UNKNOWN) -> None:
         self.warnings.append(Diagnostic("warning", message, location))
+
+    def adopt(self, root: Operation) -> None:
+        """Let `context_of` find this context from anywhere inside `root`."""
+        root.regions = [_OutermostRegion(self, root, region.take_blocks()) for region in root.regions]
+
+
+class _OutermostRegion(Region):
+    __slots__ = ("context",)
+
+    def __init__(self, context: Context, root: Operation, blocks: list[Block]) -> None:
+        super().__init__(*blocks)
+        self.op = root
+        self.context = context
+
+
+def context_of(block: Block | None) -> Context:
+    while block is not None and block.region is not None:
+        region = block.region
+        if isinstance(region, _OutermostRegion):
+            return region.context
+        block = region.op.block if region.op else None
+    raise ValueError("this place is not inside a module; the op that marks it may have been erased")

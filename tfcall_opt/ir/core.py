@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
+from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr, FloatAttr, IntegerAttr
 from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.elements import DenseAttr, ElementsAttr
 from tfcall_opt.ir.locations import UNKNOWN, Location
+from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.types import Type
+from tfcall_opt.ir.types import I1, TensorType, Type
 
 if TYPE_CHECKING:
-    from tfcall_opt.ir.opinfo import OpInfo
+    import numpy
 
 A = TypeVar("A", bound=Attribute)
 _allocate = object.__new__
@@ -37,6 +39,14 @@ class Value:
     def users(self) -> list[Operation]:
         """One entry for each use, the newest first, as in MLIR."""
         return [user for user, _ in reversed(self.uses)]
+
+    def constant(self) -> numpy.ndarray[Any, Any] | None:
+        """What a constant holds, as a read-only array. None for any other value, and an elided constant."""
+        value = self.op.attrs.get("value") if self.op is not None and self.op.info.is_constant else None
+        if isinstance(value, IntegerAttr | FloatAttr):
+            bits = value.bits if isinstance(value, FloatAttr) else value.value
+            value = DenseAttr.of(TensorType((), value.type), [bits])
+        return value.array() if isinstance(value, ElementsAttr) else None
 
     def replace_uses(self, replacement: Value) -> None:
         uses, self.uses = self.uses, {}
@@ -118,7 +128,7 @@ class Operation:
                 region.op = self
 
     def __repr__(self) -> str:
-        return f"<{self.info.name} at {self.location.position}>"
+        return f"<{self.info.name} at {self.location.place}>"
 
     @property
     def name(self) -> str:
@@ -170,10 +180,36 @@ class Operation:
         value = self.attrs.by_name.get(name)
         return value if isinstance(value, kind) else None
 
-    def set(self, name: str, value: Attribute) -> None:
-        self.attrs = self.attrs.updated({name: value})
+    def attribute(self, name: str, default: Any = None) -> Any:
+        """An attribute as a Python value. For an absent one, the op's own default, or else `default`."""
+        value = self.attrs.by_name.get(name)
+        if value is None:
+            value = self.info.default(name)
+        return default if value is None else value.as_python()
+
+    def set(self, name: str, value: object) -> None:
+        """Give it an attribute, from a Python value. A number keeps the type of the one that it replaces."""
+        new, old = encode_attribute(self.info, name, value), self.attrs.get(name)
+        if (
+            type(value) is int
+            and isinstance(old, IntegerAttr)
+            and old.type is not I1
+            and old.type.wrap(value) == value
+        ):
+            new = IntegerAttr(value, old.type)
+        elif type(value) is float and isinstance(old, FloatAttr) and value == value:
+            new = FloatAttr(old.type.format.from_float(value), old.type)
+        self.attrs = self.attrs.updated({name: new})
+
+    def groups(self, kind: Literal["operand", "result"]) -> dict[str, range]:
+        """Which operands or results belong to each group that the op declares."""
+        return self.info.groups(kind, len(self.operands if kind == "operand" else self.results), self.attrs)
 
     def set_operand(self, index: int, value: Value) -> None:
+        if not isinstance(value, Value):
+            raise TypeError(f"an operand of {self.name} must be a value, not a {type(value).__name__}")
+        if not 0 <= index < len(self.operands):
+            raise IndexError(f"{self.name} has {len(self.operands)} operands, and so no #{index}")
         del self.operands[index].uses[self, index]
         self.operands[index] = value
         value.uses[self, index] = None
@@ -200,9 +236,19 @@ class Operation:
 
     def replace_with(self, values: Sequence[Value]) -> None:
         """Hand the uses of each result to one of `values`, and erase this operation."""
+        if not isinstance(values, list | tuple) or not all(isinstance(value, Value) for value in values):
+            raise TypeError(f"{self.name} is replaced with a list of values, such as op.results")
+        if len(values) != len(self.results):
+            raise ValueError(
+                f"{self.name} has {len(self.results)} results, but {len(values)} values replace them"
+            )
+        for result, value in zip(self.results, values, strict=True):
+            source = value.op
+            if source is self or (source and result in source.operands):
+                raise ValueError(f"{self.name} cannot be replaced with its own result, or one made from it")
         for result, value in zip(self.results, values, strict=True):
             result.replace_uses(value)
-        self.erase()
+        self.discard()
 
     def insert_before(self, anchor: Operation) -> Operation:
         """Place this operation, moving it if it is in a block already. Returns it."""
@@ -229,7 +275,18 @@ class Operation:
         self.block = self.prev = self.next = None
 
     def erase(self) -> None:
-        """Remove this operation for good. Afterwards it and all that it held have no `block`."""
+        """Remove this operation, whose results nothing may use, for good."""
+        for result in self.results:
+            if result.uses:
+                user = result.users()[0]
+                raise ValueError(
+                    f"cannot erase {self.name}: {user.name} still uses its result #{result.index};"
+                    " hand the uses to another value with replace_with"
+                )
+        self.discard()
+
+    def discard(self) -> None:
+        """Erase it although its users go only later. Afterwards it and all that it held have no `block`."""
         self.detach()
         for op in self.walk() if self.regions else (self,):
             op.block = None
@@ -408,3 +465,13 @@ class Region:
         ops = [op for block in self.blocks for outer in block.ops() for op in outer.walk_inner_first()]
         inside = {*self.blocks, *[block for op in ops for region in op.regions for block in region.blocks]}
         return list({value: None for op in ops for value in op.operands if value.block not in inside})
+
+
+def encode_attribute(info: OpInfo, name: str, value: object) -> Attribute:
+    """A Python value as an attribute of an op, or an error that names both."""
+    if not isinstance(name, str) or not name:
+        raise TypeError(f"an attribute of {info.name} needs a name, not {name!r:.60}")
+    try:
+        return info.encode(name, value)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"attribute '{name}' of {info.name} {error}") from None

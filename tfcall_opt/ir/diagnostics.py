@@ -32,6 +32,8 @@ class Diagnostic:
                 after = after[:_EXCERPT_MARGIN] + "..."
             indent = "".join(["\t" if character == "\t" else " " for character in before])
             lines = [f"{position}: {lines[0]}", before + after, indent + "^"]
+        elif place := self.location.place:
+            lines = [f"{place}: {lines[0]}"]
         return "\n".join([*map(printable, lines), *map(str, self.notes)])
 
 

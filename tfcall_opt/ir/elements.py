@@ -4,13 +4,29 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from tfcall_opt.ir.spelling import Attribute, Speller, quote, quote_if_needed
-from tfcall_opt.ir.types import I1, ComplexType, FloatType, IntegerType, Shape, ShapedType, Type
+from tfcall_opt.ir.blob import SAMPLE_BYTES, Blob, Buffer, BufferBlob
+from tfcall_opt.ir.spelling import Attribute, Speller, quote, quote_if_needed, to_bytes
+from tfcall_opt.ir.types import (
+    I1,
+    ComplexType,
+    FloatType,
+    IntegerType,
+    ShapedType,
+    TensorType,
+    Type,
+    element_type,
+)
+
+if TYPE_CHECKING:
+    import numpy
 
 ScalarType = IntegerType | FloatType
 ELIDED_KEY = "__elided__"
 _MAX_ELEMENTS_AS_TEXT = 100
+# Up to here a constant holds its bytes itself, and above in a blob.
+MAX_INLINE_BYTES = 1 << 11
 _STRUCT_CODES = {8: "b", 16: "h", 32: "i", 64: "q"}
 
 
@@ -22,6 +38,21 @@ class ElementsAttr(Attribute):
         """Whether one stored element stands for all."""
         return False
 
+    def array(self) -> numpy.ndarray[Any, Any] | None:
+        """The elements, read-only. None if they are not at hand, or numpy has no type for them."""
+        return None
+
+    def as_python(self) -> Any:
+        array = self.array()
+        return self if array is None else array
+
+    def _shaped(self, stored: numpy.ndarray[Any, Any]) -> numpy.ndarray[Any, Any]:
+        """A splat is repeated without taking memory."""
+        import numpy
+
+        sizes = self.type.sizes or ()
+        return numpy.broadcast_to(stored.reshape(() if self.is_splat else sizes), sizes)
+
     def spell(self, speller: Speller) -> str:
         return f"dense<{self.spell_literal()}> : {speller[self.type]}"
 
@@ -30,16 +61,38 @@ class ElementsAttr(Attribute):
 
 
 class DenseAttr(ElementsAttr):
-    """Numbers, as little-endian bytes. Build one with `of` or `from_bytes`, which detect splats."""
+    """Numbers, as little-endian bytes. Build one with a static method, which detects a splat."""
 
-    data: bytes
+    content: bytes | Blob
 
     @staticmethod
-    def from_bytes(type: ShapedType, data: bytes) -> DenseAttr:
+    def from_bytes(type: ShapedType, data: Buffer) -> DenseAttr:
+        if len(data) > MAX_INLINE_BYTES:
+            return DenseAttr.from_blob(type, BufferBlob(data))
+        data, width = bytes(data), element_bytes(type.element)
+        return DenseAttr(type, data[:width] if _repeats(data, width) else data)
+
+    @staticmethod
+    def from_blob(type: ShapedType, blob: Blob) -> DenseAttr:
+        """A large blob stays unread, unless its sample looks like a splat."""
+        if blob.size <= MAX_INLINE_BYTES:
+            return DenseAttr.from_bytes(type, blob.read())
         width = element_bytes(type.element)
-        first = data[:width]
-        is_splat = data.endswith(first) and data == first * (len(data) // width)
-        return DenseAttr(type, first if is_splat else data)
+        may_repeat = SAMPLE_BYTES % width or _repeats(blob.sample(), width)
+        return DenseAttr(type, blob.peek(0, width) if may_repeat and _repeats(blob.read(), width) else blob)
+
+    @staticmethod
+    def from_array(
+        array: numpy.ndarray[Any, Any], element: Type | None = None, *, copy: bool = True
+    ) -> DenseAttr:
+        """Without `copy`, the constant may share the array's memory, which must then never change."""
+        import numpy
+
+        type = TensorType(array.shape, element or element_type(array.dtype))
+        if array.size > 1 and not any(array.strides):
+            array = array.flat[:1]
+        stored = array.astype(type.dtype, order="C", copy=copy).reshape(-1).view(numpy.uint8)
+        return DenseAttr.from_bytes(type, stored.data.toreadonly())
 
     @staticmethod
     def of(type: ShapedType, scalars: Sequence[int]) -> DenseAttr:
@@ -53,7 +106,17 @@ class DenseAttr(ElementsAttr):
 
     @property
     def is_splat(self) -> bool:
-        return len(self.data) == element_bytes(self.type.element)
+        return isinstance(self.content, bytes) and len(self.content) == element_bytes(self.type.element)
+
+    @property
+    def data(self) -> Buffer:
+        """The stored bytes. This reads a blob."""
+        return self.content if isinstance(self.content, bytes) else self.content.read()
+
+    def array(self) -> numpy.ndarray[Any, Any] | None:
+        import numpy
+
+        return self._shaped(numpy.frombuffer(self.data, self.type.dtype)) if self.type.dtype_name() else None
 
     @property
     def prints_as_hex(self) -> bool:
@@ -83,7 +146,7 @@ class DenseAttr(ElementsAttr):
         texts = [spell_scalar(value, scalar) for value in self.stored()]
         if isinstance(self.type.element, ComplexType):
             texts = [f"({real},{imaginary})" for real, imaginary in zip(texts[::2], texts[1::2], strict=True)]
-        return _bracket(texts, self.type.shape or ())
+        return _bracket(texts, self.type.sizes or ())
 
 
 class DenseStringsAttr(ElementsAttr):
@@ -97,8 +160,13 @@ class DenseStringsAttr(ElementsAttr):
     def is_splat(self) -> bool:
         return len(self.strings) == 1
 
+    def array(self) -> numpy.ndarray[Any, Any] | None:
+        import numpy
+
+        return self._shaped(numpy.array([*map(to_bytes, self.strings)], object))
+
     def spell_literal(self, allow_hex: bool = True) -> str:
-        return _bracket([quote(string) for string in self.strings], self.type.shape or ())
+        return _bracket([quote(string) for string in self.strings], self.type.sizes or ())
 
 
 class SparseAttr(ElementsAttr):
@@ -123,9 +191,21 @@ class DenseArrayAttr(Attribute):
     element: ScalarType
     values: tuple[int, ...]  # the bits, for floats
 
+    def as_python(self) -> Any:
+        if isinstance(self.element, FloatType):
+            return [*map(self.element.format.to_float, self.values)]
+        return [*map(bool if self.element is I1 else int, self.values)]
+
     def spell(self, speller: Speller) -> str:
         values = ", ".join([spell_scalar(value, self.element) for value in self.values])
         return f"array<{speller[self.element]}{': ' if values else ''}{values}>"
+
+
+def _repeats(data: Buffer, width: int) -> bool:
+    """Whether all elements of this many bytes are the same. Compares in pieces, to copy little."""
+    pattern = bytes(data[:width]) * min(len(data) // width, 1 << 14)
+    starts = range(0, len(data), len(pattern) or 1)
+    return all(pattern.startswith(data[start : start + len(pattern)]) for start in starts)
 
 
 def is_numeric(element: Type) -> bool:
@@ -148,7 +228,7 @@ def spell_scalar(value: int, type: ScalarType) -> str:
     return ("true" if value else "false") if type is I1 else str(value)
 
 
-def _bracket(texts: list[str], shape: Shape) -> str:
+def _bracket(texts: list[str], shape: Sequence[int]) -> str:
     if len(texts) <= 1:
         return "".join(texts)
     for size in reversed(shape):

@@ -39,6 +39,7 @@ class FloatFormat:
         self.sign_bit = 1 << exponent_bits + self.exponent_shift
         self.width = exponent_bits + self.exponent_shift + (not self.is_scale)
         self.infinity = self.sign_bit - (1 << self.exponent_shift)
+        self.quiet_nan = self.infinity | 1 << fraction_bits >> 1
 
     def is_finite(self, bits: int) -> bool:
         magnitude = bits & ~self.sign_bit

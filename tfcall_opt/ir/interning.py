@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any, Generic, TypeVar, dataclass_transform
 from weakref import ref
 
@@ -37,7 +38,8 @@ class Interned(type):
     def __init__(cls, *definition: Any) -> None:
         super().__init__(*definition)
         cls._fields = (*getattr(cls, "_fields", ()), *vars(cls).get("__annotations__", ()))
-        cls._defaults = tuple([getattr(cls, name) for name in cls._fields if hasattr(cls, name)])
+        optional = takewhile(lambda name: hasattr(cls, name), reversed(cls._fields))
+        cls._defaults = tuple([getattr(cls, name) for name in optional])[::-1]
 
     def __call__(cls, *fields: object) -> Any:
         names = cls._fields

@@ -2,49 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from tfcall_opt.ir.attributes import (
-    UNIT,
-    ArrayAttr,
-    DialectAttr,
-    DictAttr,
-    FloatAttr,
-    IntegerAttr,
-    StringAttr,
-    SymbolRefAttr,
-    type_of,
-)
+from tfcall_opt.ir.conversion import KINDS
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.elements import DenseArrayAttr, DenseAttr, ElementsAttr
-from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.elements import DenseArrayAttr
 from tfcall_opt.ir.symbols import SymbolTables
-from tfcall_opt.ir.types import I1, I32, I64, IntegerType, ShapedType, Type
-
-_KINDS: dict[str, tuple[str, Callable[[Attribute], bool]]] = {
-    "ArrayAttr": ("an array", lambda a: isinstance(a, ArrayAttr)),
-    "BoolAttr": ("true or false", lambda a: isinstance(a, IntegerAttr) and a.type is I1),
-    "DenseBoolArrayAttr": ("an array<i1>", lambda a: isinstance(a, DenseArrayAttr) and a.element is I1),
-    "DenseI32ArrayAttr": ("an array<i32>", lambda a: isinstance(a, DenseArrayAttr) and a.element is I32),
-    "DenseI64ArrayAttr": ("an array<i64>", lambda a: isinstance(a, DenseArrayAttr) and a.element is I64),
-    "DenseIntElementsAttr": (
-        "a dense constant of integers",
-        lambda a: isinstance(a, DenseAttr) and isinstance(a.type.element, IntegerType),
-    ),
-    "DictionaryAttr": ("a dictionary", lambda a: isinstance(a, DictAttr)),
-    "ElementsAttr": (
-        "a tensor constant",
-        lambda a: isinstance(a, ElementsAttr | DialectAttr) and isinstance(a.type, ShapedType),
-    ),
-    "FlatSymbolRefAttr": ("a symbol, such as @f", lambda a: isinstance(a, SymbolRefAttr) and not a.nested),
-    "FloatAttr": ("a float", lambda a: isinstance(a, FloatAttr)),
-    "IntegerAttr": ("an integer", lambda a: isinstance(a, IntegerAttr)),
-    "StringAttr": ("a string", lambda a: isinstance(a, StringAttr)),
-    "SymbolRefAttr": ("a symbol, such as @f", lambda a: isinstance(a, SymbolRefAttr)),
-    "TypeAttr": ("a type", lambda a: isinstance(a, Type)),
-    "TypedAttr": ("a value with a type", lambda a: type_of(a) is not None),
-    "UnitAttr": ("given without a value", lambda a: a is UNIT),
-}
 
 
 def check_signature(op: Operation) -> None:
@@ -54,7 +17,7 @@ def check_signature(op: Operation) -> None:
         if name not in op.attrs:
             raise op.error(f"needs attribute '{name}'")
     for name, value in op.attrs.entries:
-        kind = _KINDS.get(info.inherent.get(name, ""))
+        kind = KINDS.get(info.inherent.get(name, ""))
         if kind and not kind[1](value):
             raise op.error(f"needs attribute '{name}' to be {kind[0]}")
     if (len(op.operands), len(op.results)) != info.fixed_counts:

@@ -111,12 +111,18 @@ class Location:
         self.attribute = attribute
 
     @property
-    def position(self) -> SourceLocation | None:
-        """The place in the input to blame."""
+    def place(self) -> Place | None:
+        """What to blame: a place in text, or a node of a graph."""
         location = self
         while isinstance(location, InlinedLocation):
             location = location.callee
-        return location if isinstance(location, SourceLocation) else None
+        return location if isinstance(location, Place) else None
+
+    @property
+    def position(self) -> SourceLocation | None:
+        """The place to blame, if it is in text."""
+        place = self.place
+        return place if isinstance(place, SourceLocation) else None
 
     def resolve(self) -> LocationAttr:
         pending = [self]
@@ -139,7 +145,44 @@ class Location:
         raise NotImplementedError
 
 
-class SourceLocation(Location):
+class Place(Location):
+    """Somewhere in the input. `str()` says where, for a diagnostic."""
+
+    __slots__ = ()
+
+    def printing_as(self, attribute: LocationAttr) -> Place:
+        raise NotImplementedError
+
+
+class NodeLocation(Place):
+    """A node of a model's graph or of one of its functions. Without a node, the function or the file."""
+
+    __slots__ = ("file", "function", "node")
+
+    def __init__(
+        self, file: str, node: str = "", function: str = "", attribute: LocationAttr | None = None
+    ) -> None:
+        self.file = file
+        self.node = node
+        self.function = function
+        self.attribute = attribute
+
+    def __str__(self) -> str:
+        parts = [
+            f"{kind} '{name}'" for kind, name in (("node", self.node), ("function", self.function)) if name
+        ]
+        return f"{self.file}: {' of '.join(parts)}" if parts else self.file
+
+    def printing_as(self, attribute: LocationAttr) -> Place:
+        return NodeLocation(self.file, self.node, self.function, attribute)
+
+    def _combine(self) -> LocationAttr:
+        """TensorFlow's spelling: `node@function`."""
+        name = f"{self.node}@{self.function}" if self.node and self.function else self.node
+        return NameLoc(name, UNKNOWN_LOC) if name else UNKNOWN_LOC
+
+
+class SourceLocation(Place):
     """A place in the input. A `loc(...)` written there changes what prints, not what is blamed."""
 
     __slots__ = ("offset", "source")
@@ -152,6 +195,9 @@ class SourceLocation(Location):
     def __str__(self) -> str:
         line, column = self.source.line_and_column(self.offset)
         return f"{self.source.name}:{line}:{column}"
+
+    def printing_as(self, attribute: LocationAttr) -> Place:
+        return SourceLocation(self.source, self.offset, attribute)
 
     def _combine(self) -> LocationAttr:
         start = self.source.line_and_column(self.offset)
@@ -188,8 +234,8 @@ def without_debug_info(location: Location) -> Location:
     """A location that prints as unknown, but can still be blamed."""
     if location.attribute is UNKNOWN_LOC:
         return location
-    position = location.position
-    return UNKNOWN if position is None else SourceLocation(position.source, position.offset, UNKNOWN_LOC)
+    place = location.place
+    return UNKNOWN if place is None else place.printing_as(UNKNOWN_LOC)
 
 
 def name_in(location: LocationAttr) -> str:

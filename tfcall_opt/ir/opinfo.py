@@ -1,27 +1,46 @@
-"""What all operations of one name have in common."""
+"""The facts that all operations of one name share. Behaviour is looked up through the context."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypedDict
 
-if TYPE_CHECKING:
-    from tfcall_opt.ir.context import Context
-    from tfcall_opt.ir.core import Block, Operation, Value
-    from tfcall_opt.ir.dialect import Dialect
-    from tfcall_opt.ir.facts import Effects, OpFacts
-    from tfcall_opt.rewrite.rewriter import Folder, Pattern
+from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
+from tfcall_opt.ir.conversion import to_attribute
+from tfcall_opt.ir.elements import DenseArrayAttr
+from tfcall_opt.ir.interning import lazy
+from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.types import I32
 
 # An unregistered op's `<{...}>` is kept among its attributes, under a name that no attribute can have.
 OPAQUE_PROPERTIES = ""
+# "read" and "allocate" may be erased when unused; "nested" has the effects of what its regions hold.
+Effects = Literal["none", "read", "allocate", "nested", "unknown"]
+
+
+class OpFacts(TypedDict, total=False):
+    """One row of the op table. In `operands` and `results`, `*name` is a group of any size."""
+
+    registered: bool  # false for an op that TensorFlow's runtime knows but its MLIR dialect does not
+    operands: list[str]
+    results: list[str]
+    regions: int  # -1 for any number
+    successors: int  # likewise
+    attributes: dict[str, str]  # the kind of each inherent attribute, by MLIR's class name
+    required: list[str]
+    defaults: dict[str, object]  # only those that are stored, and so print, when left out
+    parents: list[str]
+    traits: list[str]
+    effects: Effects
+    callee: str  # the attribute that names the callee, if this is a direct call
+    default_dialect: str  # the dialect whose prefix may be left out directly inside this op
+    argument_name: str  # what the arguments of its regions print as, in place of `arg`
 
 
 class OpInfo:
-    """Facts come from the op table, and behaviour from the dialect's module."""
-
-    def __init__(self, name: str, dialect: Dialect, facts: OpFacts | None) -> None:
+    def __init__(self, name: str, facts: OpFacts | None) -> None:
         self.name = name
-        self.dialect = dialect
+        self.dialect = name.partition(".")[0]
         self.registered = facts is not None and facts.get("registered", True)
         facts = facts or {}
         self.operand_groups: Sequence[str] = facts.get("operands", ())
@@ -32,9 +51,11 @@ class OpInfo:
         self.successor_count = facts.get("successors", 0)
         self.inherent: Mapping[str, str] = facts.get("attributes", {})
         self.required: Sequence[str] = facts.get("required", ())
-        self.defaults: Mapping[str, str] = facts.get("defaults", {})
         self.parents: Sequence[str] = facts.get("parents", ())
         self.effects: Effects = facts.get("effects", "unknown")
+        self.callee_attribute = facts.get("callee")
+        self.default_dialect = facts.get("default_dialect", "")
+        self.argument_name = facts.get("argument_name")
         self.traits = frozenset(facts.get("traits", ()))
         self.is_terminator = "IsTerminator" in self.traits
         self.needs_terminator = self.registered and "NoTerminator" not in self.traits
@@ -43,51 +64,44 @@ class OpInfo:
         self.is_isolated = "IsIsolatedFromAbove" in self.traits
         self.is_symbol_table = "SymbolTable" in self.traits
         self.is_function = "FunctionOpInterface" in self.traits
-        # For an op whose declared effects do not tell the whole truth.
-        self.actual_effects: Callable[[Operation, Context], Effects] | None = None
-        # The attribute that names the callee, if this is a direct call.
-        self.callee_attribute: str | None = None
-        # The operands that go to a successor's arguments, given the successor's index.
-        self.successor_operands: Callable[[Operation, int], range] | None = None
-        # Sends one successor edge to a block, with these values for its arguments.
-        self.retarget: Callable[[Operation, int, Block, Sequence[Value]], None] | None = None
-        # Whether the constants in its regions stay there, although it is not isolated.
-        self.keeps_constants = False
-        # Names for results to print in place of numbers, by the index of each group's first result.
-        self.result_names: Callable[[Operation], Mapping[int, str]] | None = (
-            _group_names if "OpAsmOpInterface" in self.traits and len(self.result_groups) > 1 else None
-        )
-        self.group_names: dict[tuple[int, object], Mapping[int, str]] = {}
-        # A name for the arguments of its regions to print in place of `arg`.
-        self.argument_name: str | None = None
-        # The dialect whose prefix may be left out directly inside this op.
-        self.default_dialect = ""
-        self.folders: list[Folder] = []
-        self.patterns: list[Pattern] = []
+        self._stored = facts.get("defaults", {})
 
     def __repr__(self) -> str:
         return f"<OpInfo {self.name}>"
 
+    @lazy
+    def stored_defaults(self) -> DictAttr:
+        """The attributes that every op of this name holds, whether or not it was given them."""
+        stored = {name: to_attribute(value, self.inherent[name]) for name, value in self._stored.items()}
+        for kind, groups in (("operand", self.operand_groups), ("result", self.result_groups)):
+            if f"{kind}SegmentSizes" in self.inherent:
+                stored[f"{kind}SegmentSizes"] = DenseArrayAttr(I32, (0,) * len(groups))
+        return DictAttr.of(stored) if stored else NO_ATTRIBUTES
 
-def group_ranges(op: Operation, kind: Literal["operand", "result"]) -> dict[str, range]:
-    """Which operands or results belong to each group that the op declares."""
-    is_operand = kind == "operand"
-    groups = op.info.operand_groups if is_operand else op.info.result_groups
-    sizes: Sequence[int] | None = getattr(op.attrs.get(f"{kind}SegmentSizes"), "values", None)
-    if sizes is None or f"{kind}SegmentSizes" not in op.info.inherent:
-        variadic = sum(group.startswith("*") for group in groups)
-        share = (len(op.operands if is_operand else op.results) - len(groups) + variadic) // max(variadic, 1)
-        sizes = [share if group.startswith("*") else 1 for group in groups]
-    ranges, start = {}, 0
-    for group, size in zip(groups, sizes, strict=True):
-        ranges[group.removeprefix("*")] = range(start, start + size)
-        start += size
-    return ranges
+    def with_defaults(self, attrs: DictAttr) -> DictAttr:
+        stored = self.stored_defaults
+        return attrs if stored is NO_ATTRIBUTES else stored.updated(attrs.by_name)
 
+    def default(self, name: str) -> Attribute | None:
+        """What an attribute stands for when it is absent."""
+        return self.stored_defaults.get(name)
 
-def _group_names(op: Operation) -> Mapping[int, str]:
-    info = op.info
-    key = len(op.results), op.attrs.get("resultSegmentSizes")
-    if key not in info.group_names:
-        info.group_names[key] = {at[0]: name for name, at in group_ranges(op, "result").items() if at}
-    return info.group_names[key]
+    def encode(self, name: str, value: object) -> Attribute:
+        """A Python value as this op's attribute of that name."""
+        return to_attribute(value, self.inherent.get(name, ""))
+
+    def groups(self, kind: Literal["operand", "result"], count: int, attrs: DictAttr) -> dict[str, range]:
+        """Which of `count` operands or results belong to each group that the op declares."""
+        groups = self.operand_groups if kind == "operand" else self.result_groups
+        stated = attrs.get(f"{kind}SegmentSizes")
+        if isinstance(stated, DenseArrayAttr) and f"{kind}SegmentSizes" in self.inherent:
+            sizes = [*stated.values]
+        else:
+            variadic = sum(group.startswith("*") for group in groups)
+            share = (count - len(groups) + variadic) // max(variadic, 1)
+            sizes = [share if group.startswith("*") else 1 for group in groups]
+        ranges, start = {}, 0
+        for group, size in zip(groups, sizes, strict=True):
+            ranges[group.removeprefix("*")] = range(start, start + size)
+            start += size
+        return ranges

@@ -5,12 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import Any
 
 from tfcall_opt.ir.interning import Interned, lazy
-
-if TYPE_CHECKING:
-    from tfcall_opt.ir.attributes import SymbolRefAttr
 
 IDENTIFIER = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 _BYTE_SPELLINGS = [chr(byte) if 32 <= byte < 127 else f"\\{byte:02X}" for byte in range(256)]
@@ -24,6 +21,19 @@ class Attribute(metaclass=Interned):
     def spell(self, speller: Speller) -> str:
         """This attribute as text, with `speller[part]` for each attribute inside it."""
         raise NotImplementedError
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(
+            f"cannot set '{name}': a {type(self).__name__} is immutable, and shared by all that hold"
+            " an equal one; give the op a new value with op.set(name, value)"
+        )
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
+    def as_python(self) -> Any:
+        """The plain value that this stands for, or itself if there is none."""
+        return self
 
     def parts(self) -> Iterable[Attribute]:
         """The attributes inside this one that may name a symbol."""
@@ -40,6 +50,21 @@ class Attribute(metaclass=Interned):
 
     def __repr__(self) -> str:
         return self.spell(Speller())
+
+
+class SymbolRefAttr(Attribute):
+    name: str
+    nested: tuple[str, ...] = ()
+
+    @lazy
+    def symbols(self) -> tuple[SymbolRefAttr, ...]:
+        return (self,)
+
+    def spell(self, speller: Speller) -> str:
+        return "::".join(["@" + quote_if_needed(name) for name in (self.name, *self.nested)])
+
+    def as_python(self) -> Any:
+        return self if self.nested else self.name
 
 
 class Speller(dict[Attribute, str]):

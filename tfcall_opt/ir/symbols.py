@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from tfcall_opt.ir.attributes import StringAttr, SymbolRefAttr
+from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.opinfo import OPAQUE_PROPERTIES
+from tfcall_opt.ir.spelling import SymbolRefAttr
 from tfcall_opt.ir.types import FunctionType
-from tfcall_opt.ir.verbatim import VERBATIM
+from tfcall_opt.ir.verbatim import is_kept_as_text
 
 PRIVATE = StringAttr("private")
 
@@ -37,7 +38,7 @@ def function_type(function: Operation) -> FunctionType:
 
 
 def has_body(op: Operation) -> bool:
-    """Whether this is a function whose operations we hold: not a declaration, nor kept as text."""
+    """Whether a pass may look inside this function: it is neither a declaration nor kept as text."""
     return op.info.is_function and bool(op.regions[0].blocks)
 
 
@@ -68,7 +69,7 @@ class SymbolTable:
             for op in block.ops():
                 if (name := symbol_name(op)) is not None:
                     self.symbols.setdefault(name, op)
-                if op.info is VERBATIM:
+                if is_kept_as_text(op):
                     self.named_in_text.update([symbol.name for symbol in op.attrs.symbols])
 
     def insert(self, symbol: Operation, before: Operation | None = None) -> None:

@@ -4,16 +4,53 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, cast
 
 from tfcall_opt.ir.floats import FORMATS, FloatFormat
 from tfcall_opt.ir.spelling import Attribute, Speller, spell_dialect_symbol
 
-DYNAMIC = -1
-Shape = tuple[int, ...]
+if TYPE_CHECKING:
+    import numpy
+
+# None is a size that is not known.
+Shape = tuple[int | None, ...]
+# numpy's name for each float type, or that of ml_dtypes.
+_FLOAT_DTYPES = {
+    "f16": "float16",
+    "f32": "float32",
+    "f64": "float64",
+    "bf16": "bfloat16",
+    **{name: f"float{name[1]}_{name[2:].lower()}" for name in FORMATS if name[2] == "E"},
+}
 
 
 class Type(Attribute):
-    pass
+    if TYPE_CHECKING:
+
+        @property
+        def shape(self) -> Shape | None:
+            """The size along each axis, with None for one that is not known; None if the rank is not."""
+
+    else:
+        shape = None  # A property would hide the field of `ShapedType`.
+
+    @property
+    def dtype(self) -> numpy.dtype[Any]:
+        """numpy's type for the elements. Raises `TypeError` if there is none."""
+        import ml_dtypes
+        import numpy
+
+        name = self.dtype_name()
+        if name is None:
+            raise TypeError(f"{self} has no numpy dtype")
+        return numpy.dtype(getattr(ml_dtypes, name, name))
+
+    def dtype_name(self) -> str | None:
+        return None
+
+    def as_python(self) -> Any:
+        return self.dtype if self.dtype_name() else self
 
 
 class IntegerType(Type):
@@ -22,6 +59,11 @@ class IntegerType(Type):
 
     def spell(self, speller: Speller) -> str:
         return "index" if self.prefix == "index" else f"{self.prefix}{self.width}"
+
+    def dtype_name(self) -> str | None:
+        if self.width not in (2, 4, 8, 16, 32, 64):
+            return "bool" if self.width == 1 else None
+        return f"{'u' * (self.prefix == 'ui')}int{self.width}"
 
     def wrap(self, value: int) -> int:
         """What is left of `value` in this many bits. Signless integers are signed, except `i1`."""
@@ -41,6 +83,9 @@ class FloatType(Type):
     def width(self) -> int:
         return self.format.width
 
+    def dtype_name(self) -> str | None:
+        return _FLOAT_DTYPES.get(self.name)
+
     def spell(self, speller: Speller) -> str:
         return self.name
 
@@ -53,6 +98,9 @@ class NoneType(Type):
 class ComplexType(Type):
     element: IntegerType | FloatType
 
+    def dtype_name(self) -> str | None:
+        return f"complex{2 * self.element.width}" if self.element in (F32, F64) else None
+
     def spell(self, speller: Speller) -> str:
         return f"complex<{speller[self.element]}>"
 
@@ -64,7 +112,19 @@ class ShapedType(Type):
     @property
     def size(self) -> int | None:
         """The number of elements, if the shape is static."""
-        return None if self.shape is None or DYNAMIC in self.shape else math.prod(self.shape)
+        sizes = self.sizes
+        return None if sizes is None else math.prod(sizes)
+
+    @property
+    def sizes(self) -> tuple[int, ...] | None:
+        """The shape, if it is static."""
+        return None if self.shape is None or None in self.shape else cast("tuple[int, ...]", self.shape)
+
+    def dtype_name(self) -> str | None:
+        return self.element.dtype_name()
+
+    def as_python(self) -> Any:
+        return self
 
     def _spell_as(self, keyword: str, speller: Speller, *extras: str | None) -> str:
         dimensions = "*x" if self.shape is None else "".join([f"{spell_size(n)}x" for n in self.shape])
@@ -121,8 +181,8 @@ class DialectType(Type):
         return spell_dialect_symbol("!", self.dialect, self.body)
 
 
-def spell_size(size: int) -> str:
-    return "?" if size == DYNAMIC else str(size)
+def spell_size(size: int | None) -> str:
+    return "?" if size is None else str(size)
 
 
 def spell_results(types: Sequence[Type], speller: Speller) -> str:
@@ -136,8 +196,14 @@ def element_of(type: Type) -> Type:
     return type.element if isinstance(type, ShapedType) else type
 
 
-def shape_of(type: Type) -> Shape | None:
-    return type.shape if isinstance(type, ShapedType) else None
+@cache
+def element_type(dtype: numpy.dtype[Any]) -> Type:
+    """The inverse of `Type.dtype`, for numbers and booleans."""
+    integers = [IntegerType(width, prefix) for width in (2, 4, 8, 16, 32, 64) for prefix in ("i", "ui")]
+    for type in (F32, I1, *integers, *map(FloatType, _FLOAT_DTYPES), ComplexType(F32), ComplexType(F64)):
+        if type.dtype_name() == dtype.name:
+            return type
+    raise TypeError(f"cannot hold numpy's {dtype.name}, which no tensor has as its elements")
 
 
 def shapes_compatible(first: Shape | None, second: Shape | None) -> bool:
@@ -145,18 +211,18 @@ def shapes_compatible(first: Shape | None, second: Shape | None) -> bool:
     if first is None or second is None:
         return True
     return len(first) == len(second) and all(
-        a == b or DYNAMIC in (a, b) for a, b in zip(first, second, strict=True)
+        a == b or None in (a, b) for a, b in zip(first, second, strict=True)
     )
 
 
 def broadcast_shapes(first: Shape, second: Shape) -> Shape | None:
     """The NumPy broadcast of two shapes, or None if there is none."""
     rank = max(len(first), len(second))
-    sizes = []
+    sizes: list[int | None] = []
     for a, b in zip((1,) * (rank - len(first)) + first, (1,) * (rank - len(second)) + second, strict=True):
-        if a == b or b == 1 or (b == DYNAMIC and a != 1):
+        if a == b or b == 1 or (b is None and a != 1):
             sizes.append(a)
-        elif a in (1, DYNAMIC):
+        elif a in (1, None):
             sizes.append(b)
         else:
             return None

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar, cast
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, cast
 
+from tfcall_opt.inline.decisions import DecisionLog
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.spec import Pipeline, RawOption, quote_value
 from tfcall_opt.pipeline.text import parse_pipeline
 
-if TYPE_CHECKING:
-    from tfcall_opt.pipeline.manager import PassManager, Run
-
+# Among the `works_on` of a pass: any op that is a call.
+ANY_CALL = "any call"
 T = TypeVar("T")
 _BOOLEANS = {None: True, "": True, "true": True, "1": True, "false": False, "0": False}
 
@@ -80,12 +81,12 @@ class Pass:
     name: ClassVar[str]
     anchor: ClassVar[str] = "builtin.module"
     options: ClassVar[Mapping[str, Option]] = {}
-    # A pattern that text kept verbatim matches if this pass would have had work to do in it.
-    looks_for: ClassVar[str] = "."
-
+    # The ops, attributes or keywords that this pass acts on; none for anything. If text that is kept as it
+    # is has one of them, the user is told that the pass could not reach it.
+    works_on: ClassVar[Sequence[str]] = ()
     # Set while `run` runs.
     context: Context
-    current_run: Run
+    current_run: Runner
 
     def __init_subclass__(cls, *, name: str | None = None, anchor: str | None = None) -> None:
         cls.name = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
@@ -95,7 +96,7 @@ class Pass:
         for field, declaration in declared.items():
             setattr(cls, field, declaration.default)
 
-    def __init__(self, manager: PassManager, given: Mapping[str, RawOption]) -> None:
+    def __init__(self, manager: PipelineBuilder, given: Mapping[str, RawOption]) -> None:
         self.manager = manager
         # Counts of what the pass did, for `--mlir-pass-statistics`.
         self.statistics: Counter[str] = Counter()
@@ -122,3 +123,36 @@ class Pass:
 def option_name(field: str) -> str:
     """A trailing underscore lets a Python keyword, such as `except`, name an option."""
     return field.rstrip("_").replace("_", "-")
+
+
+class Nest(NamedTuple):
+    """Steps to run on each op named `anchor` that is directly inside the current one."""
+
+    anchor: str
+    steps: list[Pass | Nest]
+
+    def passes(self) -> Iterator[Pass]:
+        for step in self.steps:
+            yield from step.passes() if isinstance(step, Nest) else (step,)
+
+    def describe(self, indent: str = "") -> str:
+        inner = indent + "  "
+        lines = [step.describe(inner) if isinstance(step, Nest) else f"{inner}{step}" for step in self.steps]
+        return f"{indent}{self.anchor}(\n" + ",\n".join(lines) + f"\n{indent})"
+
+
+class PipelineBuilder(Protocol):
+    """What a pass that runs others asks of the pass manager."""
+
+    def build(self, pipeline: Pipeline, anchor: str) -> Nest: ...
+
+
+class Runner(Protocol):
+    """What a pass asks of the run that it is part of."""
+
+    log: DecisionLog | None
+    findings: Findings
+
+    def steps(self, nest: Nest, op: Operation) -> None: ...
+
+    def warn_kept_as_text(self, step: Pass, text: Operation) -> None: ...

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import ClassVar
 
+from tfcall_opt.analysis.callgraph import functions_in
+from tfcall_opt.inline.rules import Reason, rules_of
+from tfcall_opt.inline.schedule import InlineOptions, Inliner
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.symbols import symbol_name
-from tfcall_opt.ir.verbatim import VERBATIM
-from tfcall_opt.pipeline.base import Pass, option
-from tfcall_opt.pipeline.manager import FUNCTION, PassManager
+from tfcall_opt.ir.verbatim import is_kept_as_text
+from tfcall_opt.pipeline.base import ANY_CALL, Pass, PipelineBuilder, option
+from tfcall_opt.pipeline.manager import FUNCTION
 from tfcall_opt.pipeline.spec import NestSpec, PassSpec, Pipeline, RawOption
-from tfcall_opt.rewrite.callgraph import functions_in
-from tfcall_opt.rewrite.inline_rules import Reason
-from tfcall_opt.rewrite.inliner import InlineOptions, Inliner
-from tfcall_opt.rewrite.splice import rules_of
 
 _NO_THRESHOLD = 2**32 - 1
 _CANONICALIZE = Pipeline([PassSpec("canonicalize")])
@@ -23,7 +23,7 @@ _NOTHING = Pipeline()
 
 
 class InliningPass(Pass):
-    looks_for = r"Call\b|\bcall\b|launch_func"
+    works_on: ClassVar[Sequence[str]] = (ANY_CALL,)
 
     default_pipeline: Pipeline = option(_CANONICALIZE, "The clean-up between rounds; empty for none.")
     op_pipelines: Pipeline = option(_NOTHING, "A clean-up for one kind of callee, such as func.func(cse).")
@@ -38,7 +38,7 @@ class InliningPass(Pass):
     keep_attr: tuple[str, ...] = option((), "Keep a call if it or its callee has one of these attributes.")
     keep_jit: bool = option(False, "Keep the calls to jit_compile=True functions.")
 
-    def __init__(self, manager: PassManager, given: Mapping[str, RawOption]) -> None:
+    def __init__(self, manager: PipelineBuilder, given: Mapping[str, RawOption]) -> None:
         super().__init__(manager, given)
         clean_up = self.default_pipeline
         for step in self.op_pipelines:
@@ -80,7 +80,7 @@ class InliningPass(Pass):
         inliner.run()
         self.statistics["calls-inlined"] += inliner.inlined
         for reason in inliner.refused.values():
-            if reason.culprit and reason.culprit.info is VERBATIM:
+            if reason.culprit and is_kept_as_text(reason.culprit):
                 self.current_run.warn_kept_as_text(self, reason.culprit)
         return inliner
 
@@ -111,7 +111,7 @@ class InliningPass(Pass):
                         spelled,
                         "keep-attr=",
                     )
-        boundary = rules_of(call).jit_boundary(call, callee) if self.keep_jit else None
+        boundary = rules_of(call, self.context).jit_boundary(call, callee) if self.keep_jit else None
         return boundary and boundary._replace(code="keep-jit", flag="keep-jit=false")
 
 

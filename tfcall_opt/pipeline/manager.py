@@ -2,37 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from tfcall_opt.ir.attributes import StringAttr
+from tfcall_opt.analysis.callgraph import calls_in_text
+from tfcall_opt.inline.decisions import DecisionLog
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
-from tfcall_opt.ir.verbatim import VERBATIM
-from tfcall_opt.pipeline.base import Pass, suggestion
+from tfcall_opt.ir.verbatim import is_kept_as_text, unknown_op, words_in
+from tfcall_opt.pipeline.base import ANY_CALL, Nest, Pass, suggestion
+from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.registry import Registry
 from tfcall_opt.pipeline.spec import NestSpec, PassSpec, Pipeline
-from tfcall_opt.rewrite.decisions import DecisionLog
 
 MODULE, FUNCTION, ANY = "builtin.module", "func.func", "any"
-
-
-class Nest(NamedTuple):
-    """Steps to run on each op named `anchor` that is directly inside the current one."""
-
-    anchor: str
-    steps: list[Pass | Nest]
-
-    def passes(self) -> Iterator[Pass]:
-        for step in self.steps:
-            yield from step.passes() if isinstance(step, Nest) else (step,)
-
-    def describe(self, indent: str = "") -> str:
-        inner = indent + "  "
-        lines = [step.describe(inner) if isinstance(step, Nest) else f"{inner}{step}" for step in self.steps]
-        return f"{indent}{self.anchor}(\n" + ",\n".join(lines) + f"\n{indent})"
 
 
 class Observer:
@@ -101,11 +84,12 @@ class Run:
         self.context = context
         self.observers = observers
         self.log = log
+        self.findings = Findings()
         self._has_warned = False
 
     def steps(self, nest: Nest, op: Operation) -> None:
         """Run the steps of `nest` on `op` itself."""
-        if op.info is VERBATIM:
+        if is_kept_as_text(op):
             for skipped in nest.passes():
                 self._check_text(skipped, op)
             return
@@ -119,7 +103,7 @@ class Run:
         self.context.forget_analyses()
         for op in [op for region in parent.regions for block in region.blocks for op in block]:
             is_anchor = op.name == nest.anchor or (nest.anchor == ANY and op.info.is_isolated)
-            if op.info is VERBATIM or (is_anchor and any(region.blocks for region in op.regions)):
+            if is_kept_as_text(op) or (is_anchor and any(region.blocks for region in op.regions)):
                 self.steps(nest, op)
 
     def _pass(self, step: Pass, op: Operation) -> None:
@@ -140,13 +124,14 @@ class Run:
             observer.after(step, op)
 
     def _check_text(self, step: Pass, text: Operation) -> None:
-        if re.search(step.looks_for, text.attr("text", StringAttr).value):
+        found = {*words_in(text), *[ANY_CALL] * bool(calls_in_text(text, self.context))}
+        if not step.works_on or found.intersection(step.works_on):
             self.warn_kept_as_text(step, text)
 
     def warn_kept_as_text(self, step: Pass, text: Operation) -> None:
         if not self._has_warned:
             self._has_warned = True
-            culprit = text.attr("culprit", StringAttr).value
+            culprit = unknown_op(text)
             self.context.warn(
                 f"the custom syntax of '{culprit}' is not known, so the code around it is kept as text,"
                 f" out of reach of --{step.name}; convert the file with --mlir-print-op-generic"
@@ -168,7 +153,7 @@ def _failure(step: Pass, error: Exception) -> OptError:
 
 def _verbatim_in(module: Operation) -> Iterator[Operation]:
     for op in module.body:
-        if op.info is VERBATIM:
+        if is_kept_as_text(op):
             yield op
         elif op.info.is_symbol_table:
             yield from _verbatim_in(op)

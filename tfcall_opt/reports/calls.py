@@ -3,29 +3,22 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tfcall_opt.ir.attributes import StringAttr
+from tfcall_opt.analysis.callgraph import calls_in_text, is_any_call, is_call
+from tfcall_opt.inline.decisions import Decision, DecisionLog
+from tfcall_opt.inline.legality import refuse_call
+from tfcall_opt.inline.rules import Reason
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, Severity
 from tfcall_opt.ir.locations import UNKNOWN, Location
-from tfcall_opt.ir.symbols import SymbolTables, symbol_name
-from tfcall_opt.ir.verbatim import VERBATIM
-from tfcall_opt.rewrite.callgraph import is_call
-from tfcall_opt.rewrite.decisions import Decision, DecisionLog
-from tfcall_opt.rewrite.inline_rules import Reason
-from tfcall_opt.rewrite.legality import refuse_call
+from tfcall_opt.ir.symbols import symbol_name
+from tfcall_opt.ir.verbatim import is_kept_as_text, unknown_op
 
 REPORT_VERSION = 1
 Json = dict[str, Any]
-
-_CALL_IN_TEXT = re.compile(
-    r'"tf\.(?:Stateful|TPU)?PartitionedCall"|"tf\.(?:Legacy|Remote)Call"|(?<![\w@$])call(?:_indirect)?(?:"|\s+[@%])'
-    r"|tf_device\.(?:launch_func|cluster_func|remote_run)"
-)
 
 
 class Counts(NamedTuple):
@@ -34,36 +27,36 @@ class Counts(NamedTuple):
     functions: int
 
 
-def _calls_in(ops: Sequence[Operation]) -> list[Operation]:
+def _calls_in(ops: Sequence[Operation], context: Context) -> list[Operation]:
     """Text that we kept stands for each call that it seems to hold: the gate errs on the safe side."""
     calls = []
     for op in ops:
-        if op.info is VERBATIM:
-            calls += [op] * len(_CALL_IN_TEXT.findall(op.attr("text", StringAttr).value))
-        elif is_call(op) or op.info.name == "func.call_indirect":
+        if is_kept_as_text(op):
+            calls += [op] * calls_in_text(op, context)
+        elif is_any_call(op.info):
             calls.append(op)
     return calls
 
 
-def _count(root: Operation) -> Counts:
+def _count(root: Operation, context: Context) -> Counts:
     ops = root.walk()
-    return Counts(len(ops) - 1, len(_calls_in(ops)), sum("function_type" in op.attrs for op in ops))
+    return Counts(len(ops) - 1, len(_calls_in(ops, context)), sum("function_type" in op.attrs for op in ops))
 
 
 class CallReport:
     """Make it before the pipeline runs, give the pipeline its `log`, and call `finish` afterwards."""
 
-    def __init__(self, root: Operation) -> None:
+    def __init__(self, root: Operation, context: Context) -> None:
         self.log = DecisionLog()
-        self.before = self.after = _count(root)
+        self.before = self.after = _count(root, context)
         self.kept: list[Decision] = []
         self.reasons: dict[Operation, Reason] = {}
 
     def finish(self, root: Operation, context: Context) -> None:
         context.forget_analyses()
-        self.after = _count(root)
-        for call in _calls_in(root.walk()):
-            reason = self.reasons[call] = self.log.refusals.get(call) or _untried(call, context.symbols)
+        self.after = _count(root, context)
+        for call in _calls_in(root.walk(), context):
+            reason = self.reasons[call] = self.log.refusals.get(call) or _untried(call, context)
             decision = Decision.about(call, reason)
             self.kept.append(decision._replace(caller=decision.caller or symbol_name(call) or ""))
 
@@ -92,17 +85,17 @@ class CallReport:
         return {"before": self.before._asdict(), "after": self.after._asdict(), "calls": calls}
 
 
-def _untried(call: Operation, symbols: SymbolTables) -> Reason:
+def _untried(call: Operation, context: Context) -> Reason:
     """The reason for a call that the inliner never saw."""
-    if call.info is VERBATIM:
-        culprit = call.attr("culprit", StringAttr).value
+    if is_kept_as_text(call):
+        culprit = unknown_op(call)
         return Reason(
             "kept-as-text", f"it is in text that is kept because of the custom syntax of {culprit}", call
         )
     if not is_call(call):
         return Reason("indirect", "the callee is a value, not a name", call)
     untried = Reason("not-attempted", "no inlining pass has looked at this call", flag="--inline")
-    return refuse_call(call, symbols.callee(call)) or untried
+    return refuse_call(call, context.symbols.callee(call), context) or untried
 
 
 def _subject(call: Decision) -> str:

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tfcall_opt.analysis.callgraph import named_symbols
 from tfcall_opt.dialects.tf.ops import device_of
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import printable
 from tfcall_opt.ir.symbols import has_body, symbol_name, visibility
 from tfcall_opt.reports.calls import CallReport
-from tfcall_opt.rewrite.callgraph import named_symbols
 
 _MOST_DEVICES = 3
 

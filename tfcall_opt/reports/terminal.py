@@ -19,8 +19,8 @@ from tfcall_opt.reports.calls import CallReport, blamed
 from tfcall_opt.reports.graph import Node, plural
 
 if TYPE_CHECKING:
-    from tfcall_opt.rewrite.decisions import Decision
-    from tfcall_opt.rewrite.inline_rules import Reason
+    from tfcall_opt.inline.decisions import Decision
+    from tfcall_opt.inline.rules import Reason
 
 _MOST_ROWS = 6
 # A deeper function is drawn as a tree of its own, so that lines keep their room.
@@ -68,14 +68,10 @@ def print_explanation(report: CallReport, columns: int) -> None:
                 reason, call = group[0]
                 others = f" and {len(group) - 1:,} more" * (len(group) > 1)
                 callee = f"@{call.callee}" if call.callee else "a call"
-                show(
-                    2, (callee, "cyan"), f" in @{call.caller} ", (f"{call.location.position}{others}", "dim")
-                )
+                show(2, (callee, "cyan"), f" in @{call.caller} ", (f"{call.location.place}{others}", "dim"))
                 show(4, reason.message)
                 if reason.culprit:
-                    show(
-                        4, ("blame ", "dim"), blamed(reason), (f" {reason.culprit.location.position}", "dim")
-                    )
+                    show(4, ("blame ", "dim"), blamed(reason), (f" {reason.culprit.location.place}", "dim"))
                 if reason.flag:
                     show(4, ("try   ", "dim"), (reason.flag, "green"))
             show_rest(len(groups), "callee")

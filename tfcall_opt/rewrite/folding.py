@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from tfcall_opt.ir.attributes import IntegerAttr
 from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.elements import ELIDED_KEY, DenseAttr, ElementsAttr, ResourceAttr
 from tfcall_opt.ir.locations import without_debug_info
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import IntegerType
+from tfcall_opt.rewrite.patterns import Folder
 from tfcall_opt.rewrite.rewriter import Rewriter
 
 
@@ -40,9 +43,9 @@ def is_elided(attribute: Attribute | None) -> bool:
     return attribute is not None and any(map(is_elided, attribute.parts()))
 
 
-def fold(op: Operation, rewriter: Rewriter) -> bool:
+def fold(op: Operation, folders: Sequence[Folder], rewriter: Rewriter) -> bool:
     """Replace `op` by what the first of its folders to succeed gives."""
-    for folder in op.info.folders:
+    for folder in folders:
         folded = folder(op)
         if folded is not None and all(map(_can_replace, folded, op.results)):
             rewriter.replace(
@@ -70,10 +73,13 @@ def _can_replace(item: Value | Attribute, result: Value) -> bool:
 def _as_value(item: Value | Attribute, result: Value, rewriter: Rewriter) -> Value:
     if isinstance(item, Value):
         return item
-    assert result.op is not None and result.op.info.dialect.make_constant is not None
-    constant = result.op.info.dialect.make_constant(item, result.type)
-    constant.location = result.op.location
-    return rewriter.insert(constant, result.op).result
+    assert result.op is not None
+    dialect = rewriter.context.dialect_of(result.op.info)
+    return (
+        rewriter.before(result.op)
+        .create(dialect.op(dialect.constant_op), (), [result.type], {"value": item})
+        .result
+    )
 
 
 class ConstantPool:
@@ -108,7 +114,7 @@ class ConstantPool:
         owner = region.op
         if (
             owner.info.is_isolated
-            or owner.info.keeps_constants
+            or "KeepsConstants" in owner.info.traits
             or not owner.info.registered
             or owner.block is None
         ):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tfcall_opt.analysis.effects import is_removable
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Region
-from tfcall_opt.ir.effects import is_removable
 from tfcall_opt.rewrite.folding import ConstantPool, fold, put_constant_last
+from tfcall_opt.rewrite.patterns import CANONICAL, NO_REWRITES, Pattern, PatternSet, gather
 from tfcall_opt.rewrite.regions import erase_dead_arguments, erase_unreachable_blocks, merge_identical_blocks
-from tfcall_opt.rewrite.rewriter import Pattern, Rewriter
+from tfcall_opt.rewrite.rewriter import Rewriter
 
 
 class GreedyOptions(NamedTuple):
@@ -19,11 +20,11 @@ class GreedyOptions(NamedTuple):
     top_down: bool = True
     region_simplify: str = "normal"
     allows: Callable[[Pattern], bool] | None = None
+    patterns: tuple[PatternSet, ...] = (CANONICAL,)
 
 
 def canonicalize(root: Operation, context: Context, options: GreedyOptions) -> bool:
     """Simplify all inside `root`. Returns whether that ended because nothing was left to do."""
-    context.load_rewrites()
     if root.info.is_symbol_table and all(op.info.is_isolated or not op.results for op in root.body):
         # Nothing flows between these, so one that is finished need not wait for the others.
         return all([canonicalize(op, context, options) for op in root.body if op.regions])  # noqa: C419
@@ -46,7 +47,8 @@ class _Round:
         self.was_rewritten = False
         self.root = root
         self.options = options
-        self.rewriter = Rewriter(context, root)
+        self.rewrites = rewrites = gather(options.patterns, context)
+        self.rewriter = Rewriter(context, root, lambda op: rewrites[op.info][1])
         self.constants = ConstantPool()
         self.candidates: list[Operation] = []
         self.branching_regions: list[Region] = []
@@ -66,14 +68,15 @@ class _Round:
                     erase_dead_arguments(region, self.rewriter.context),
                 ]
                 changed.append(
-                    self.options.region_simplify == "aggressive" and merge_identical_blocks(region)
+                    self.options.region_simplify == "aggressive"
+                    and merge_identical_blocks(region, self.rewriter.context)
                 )
         return any(changed)
 
     def _gather(self, region: Region) -> None:
         """Pool the constants, and list the ops that have a rewrite or may be dead."""
         add, pool, top_down = self.candidates.append, self.constants, self.options.top_down
-        only_constants = self.only_constants
+        only_constants, rewrites = self.only_constants, self.rewrites
         if len(region.blocks) > 1:
             self.branching_regions.append(region)
         for block in region.blocks:
@@ -92,8 +95,7 @@ class _Round:
                     if pool.add(op) and not op.results[0].uses:
                         add(op)
                 elif not only_constants and (
-                    info.folders
-                    or info.patterns
+                    rewrites[info] is not NO_REWRITES
                     or info.is_commutative
                     or not op.results
                     or not op.results[0].uses
@@ -108,16 +110,17 @@ class _Round:
             if op.block is None:
                 continue
             info, results = op.info, op.results
+            folders, patterns = self.rewrites[info]
             if not (results and results[0].uses) and not op.is_used() and is_removable(op, rewriter.context):
                 rewriter.erase(op)
                 changed = True
-            elif info.folders and fold(op, rewriter):
+            elif folders and fold(op, folders, rewriter):
                 changed = True
             elif info.is_commutative and put_constant_last(op):
                 rewriter.revisit(op)
                 changed = True
             else:
-                for pattern in info.patterns:
+                for pattern in patterns:
                     if (allows is None or allows(pattern)) and pattern(op, rewriter):
                         rewrites_left -= 1
                         changed = self.was_rewritten = True

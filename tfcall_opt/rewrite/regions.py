@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tfcall_opt.analysis.branches import BRANCHING, Branching
+from tfcall_opt.analysis.dominance import reachable_blocks
+from tfcall_opt.analysis.effects import is_removable
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Region, Value
-from tfcall_opt.ir.dominance import reachable_blocks
-from tfcall_opt.ir.effects import is_removable
 from tfcall_opt.rewrite.folding import is_elided
 
 
@@ -15,35 +19,44 @@ def erase_unreachable_blocks(region: Region) -> bool:
     region.blocks = [block for block in region.blocks if block in reached]
     for block in unreachable:
         for op in block:
-            op.erase()
+            op.discard()
     return bool(unreachable)
 
 
-def passed_values(branch: Operation, successor: int) -> list[Value]:
-    assert branch.info.successor_operands is not None
-    return [branch.operands[index] for index in branch.info.successor_operands(branch, successor)]
+class _Edge(NamedTuple):
+    branch: Operation
+    successor: int
+    branching: Branching
+
+    def values(self) -> list[Value]:
+        return self.branching.values(self.branch, self.successor)
+
+    def retarget(self, block: Block, values: Sequence[Value]) -> None:
+        self.branching.retarget(self.branch, self.successor, block, values)
 
 
-def _incoming(region: Region) -> dict[Block, list[tuple[Operation, int]]]:
+def _incoming(region: Region, context: Context) -> dict[Block, list[_Edge]]:
     """The branches to each block, but for the entry and blocks that a branch we cannot edit goes to."""
-    edges: dict[Block, list[tuple[Operation, int]]] = {block: [] for block in region.blocks[1:]}
-    for block in region.blocks:
-        for index, successor in enumerate(block.successors):
-            edges[successor].append((block.terminator, index))
-    return {block: found for block, found in edges.items() if all(op.info.retarget for op, _ in found)}
+    edges: dict[Block, list[_Edge]] = {block: [] for block in region.blocks[1:]}
+    for branch in [block.terminator for block in region.blocks if block.successors]:
+        branching = context.hook(BRANCHING)[branch.info]
+        for index, successor in enumerate(branch.successors):
+            if branching is None:
+                edges.pop(successor, None)
+            elif successor in edges:
+                edges[successor].append(_Edge(branch, index, branching))
+    return edges
 
 
-def _drop_arguments(block: Block, dropped: set[int], edges: list[tuple[Operation, int]]) -> None:
-    for branch, successor in edges:
-        assert branch.info.retarget is not None
-        kept = [value for index, value in enumerate(passed_values(branch, successor)) if index not in dropped]
-        branch.info.retarget(branch, successor, block, kept)
+def _drop_arguments(block: Block, dropped: set[int], edges: list[_Edge]) -> None:
+    for edge in edges:
+        edge.retarget(block, [value for index, value in enumerate(edge.values()) if index not in dropped])
     block.remove_arguments(dropped)
 
 
 def erase_dead_arguments(region: Region, context: Context) -> bool:
     """Erase the block arguments and ops that only feed one another, as around a loop."""
-    incoming = _incoming(region)
+    incoming = _incoming(region, context)
     ops = [op for block in region.blocks for op in block]
     live: set[Operation | Value] = set()
     pending: list[Operation | Value] = [op for op in ops if not is_removable(op, context)]
@@ -53,13 +66,15 @@ def erase_dead_arguments(region: Region, context: Context) -> bool:
             continue
         live.add(item)
         if isinstance(item, BlockArgument):
-            pending += [passed_values(*edge)[item.index] for edge in incoming.get(item.owner, ())]
+            pending += [edge.values()[item.index] for edge in incoming.get(item.owner, ())]
         elif isinstance(item, Value):
             pending += [item.op] if item.op and item.op.block and item.op.block.region is region else []
         else:
-            operands = item.info.successor_operands
+            branching = context.hook(BRANCHING)[item.info]
             edges = [at for at, successor in enumerate(item.successors) if successor in incoming]
-            forwarded = {index for at in edges for index in operands(item, at)} if operands else set()
+            forwarded = (
+                {index for at in edges for index in branching.passed(item, at)} if branching else set()
+            )
             pending += [value for index, value in enumerate(item.operands) if index not in forwarded]
             pending += [value for inner in item.regions for value in inner.captured_values()]
     dead_ops = [op for op in ops if op not in live]
@@ -69,26 +84,25 @@ def erase_dead_arguments(region: Region, context: Context) -> bool:
             _drop_arguments(block, dead, branches)
             changed = True
     for op in dead_ops:
-        op.erase()
+        op.discard()
     return changed
 
 
-def merge_identical_blocks(region: Region) -> bool:
+def merge_identical_blocks(region: Region, context: Context) -> bool:
     """Send branches to the first of several blocks that do the very same, and drop uniform arguments."""
-    incoming, changed = _incoming(region), False
+    incoming, changed = _incoming(region, context), False
     first_of: dict[tuple[object, ...], Block] = {}
     for block, edges in incoming.items():
         key = _block_key(block)
         twin = block if key is None else first_of.setdefault(key, block)
-        for branch, successor in edges if twin is not block else ():
-            assert branch.info.retarget is not None
-            branch.info.retarget(branch, successor, twin, passed_values(branch, successor))
+        for edge in edges if twin is not block else ():
+            edge.retarget(twin, edge.values())
             changed = True
     erase_unreachable_blocks(region)
-    for block, edges in _incoming(region).items():
+    for block, edges in _incoming(region, context).items():
         uniform = set()
         for argument in block.arguments:
-            sources = {passed_values(*edge)[argument.index] for edge in edges}
+            sources = {edge.values()[argument.index] for edge in edges}
             if len(sources) == 1:
                 argument.replace_uses(sources.pop())
                 uniform.add(argument.index)

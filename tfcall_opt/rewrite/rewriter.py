@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
+from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Value
-from tfcall_opt.ir.spelling import Attribute
-
-# A folder edits nothing. It gives, for each result, an existing value or a constant; or None.
-Folder = Callable[[Operation], "Sequence[Value | Attribute] | None"]
-# A pattern decides first, edits only through the rewriter, and returns whether it changed anything.
-Pattern = Callable[[Operation, "Rewriter"], bool]
 
 
 class Rewriter:
-    def __init__(self, context: Context, root: Operation | None = None) -> None:
+    def __init__(
+        self,
+        context: Context,
+        root: Operation | None = None,
+        has_patterns: Callable[[Operation], object] = bool,
+    ) -> None:
         self.context = context
+        self._has_patterns = has_patterns
         self._root = root
         # Taken from the end. An op that is already waiting keeps its place.
         self.worklist: dict[Operation, None] = {}
@@ -30,11 +31,16 @@ class Rewriter:
             self.worklist[current] = None
             current = current.parent
 
-    def insert(self, op: Operation, before: Operation) -> Operation:
-        if op.block is None:
-            self.count_edges(op, 1)
+    def before(self, op: Operation) -> Builder:
+        """A builder whose ops go before `op`, with its location."""
+        return Builder(op.block, op, op.location, self._inserted)
+
+    def _inserted(self, op: Operation) -> None:
+        self.count_edges(op, 1)
+        self.revisit(op)
+
+    def move(self, op: Operation, before: Operation) -> None:
         self.revisit(op.insert_before(before))
-        return op
 
     def set_operands(self, op: Operation, values: Iterable[Value]) -> None:
         dropped = op.operands
@@ -47,9 +53,7 @@ class Rewriter:
             self.revisit(user)
         old.replace_uses(new)
 
-    def replace(self, op: Operation, replacement: Operation | Sequence[Value]) -> None:
-        """Replace `op` by values, or by a new operation, which takes its place."""
-        values = self.insert(replacement, op).results if isinstance(replacement, Operation) else replacement
+    def replace(self, op: Operation, values: Sequence[Value]) -> None:
         for result, value in zip(op.results, [*values], strict=True):
             self.replace_uses(result, value)
         self.erase(op)
@@ -61,13 +65,13 @@ class Rewriter:
             else op.operands
         )
         self.count_edges(op, -1)
-        op.erase()
+        op.discard()
         self._revisit_definitions(dropped)
 
     def inline_block(self, block: Block, before: Operation) -> None:
         """Move all of `block` but its terminator in front of `before`."""
         for op in block.ops()[:-1]:
-            self.insert(op, before)
+            self.move(op, before)
 
     def merge_blocks(self, source: Block, destination: Block) -> None:
         """Append a block that nothing branches to any more."""
@@ -95,5 +99,5 @@ class Rewriter:
         """What has lost a use may be dead now, or fit a pattern that looks at its users."""
         for value in values:
             op = value.op
-            if op is not None and op.block is not None and (len(value.uses) <= 1 or op.info.patterns):
+            if op is not None and op.block is not None and (len(value.uses) <= 1 or self._has_patterns(op)):
                 self.revisit(op)

@@ -1,6 +1,1 @@
-"""The tf dialect. Its ops have no custom syntax, and one that the op table lacks is still accepted."""
-
-from tfcall_opt.dialects.tf import effects, inlining, verifiers
-from tfcall_opt.dialects.tf.ops import tf
-
-__all__ = ["effects", "inlining", "tf", "verifiers"]
+"""TensorFlow's dialects. The tf dialect itself has no custom syntax, and accepts ops that the table lacks."""

@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from tfcall_opt.dialects.tf.effects import has_effects
 from tfcall_opt.dialects.tf.ops import PARTITIONED_CALL, STATEFUL_CALL, device_and_underscored
-from tfcall_opt.ir.attributes import TRUE, ArrayAttr, DictAttr, StringAttr, SymbolRefAttr
+from tfcall_opt.ir.attributes import TRUE, ArrayAttr, StringAttr
+from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
-from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
 from tfcall_opt.ir.symbols import function_type
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.rewrite.folding import constant_int, dense_constant
@@ -18,18 +19,20 @@ from tfcall_opt.rewrite.rewriter import Rewriter
 _NO_CONFIGURATION = dict.fromkeys(("config", "config_proto", "executor_type"), StringAttr(""))
 
 
-def new_call(
+def _build_call(
+    build: Builder,
     callee: Attribute,
     arguments: Sequence[Value],
     replacing: Operation,
     attrs: Mapping[str, Attribute],
     *,
     stateful: bool,
-) -> Operation:
+) -> list[Value]:
     """A `tf.PartitionedCall` is erased when unused, so only a callee without effects may get one."""
-    all_attrs = DictAttr.of({**attrs, **_NO_CONFIGURATION, "f": callee})
     info = STATEFUL_CALL if stateful else PARTITIONED_CALL
-    return Operation(info, arguments, replacing.result_types, all_attrs, replacing.location)
+    return build.create(
+        info, arguments, replacing.result_types, {**attrs, **_NO_CONFIGURATION, "f": callee}
+    ).results
 
 
 def call_known_branch(case: Operation, rewriter: Rewriter) -> bool:
@@ -42,7 +45,12 @@ def call_known_branch(case: Operation, rewriter: Rewriter) -> bool:
     callee = branches[index if 0 <= index < len(branches) else -1]
     function = rewriter.context.symbols.resolve(case, callee.symbols[0])
     stateful = case.attrs.get("is_stateless") is not TRUE and has_effects(function, rewriter.context)
-    rewriter.replace(case, new_call(callee, arguments, case, device_and_underscored(case), stateful=stateful))
+    rewriter.replace(
+        case,
+        _build_call(
+            rewriter.before(case), callee, arguments, case, device_and_underscored(case), stateful=stateful
+        ),
+    )
     return True
 
 
@@ -56,7 +64,15 @@ def call_known_side(branch: Operation, rewriter: Rewriter) -> bool:
     callee = branch.attrs.by_name["then_branch" if condition else "else_branch"]
     stateful = branch.attrs.get("is_stateless") is not TRUE
     rewriter.replace(
-        branch, new_call(callee, arguments, branch, device_and_underscored(branch), stateful=stateful)
+        branch,
+        _build_call(
+            rewriter.before(branch),
+            callee,
+            arguments,
+            branch,
+            device_and_underscored(branch),
+            stateful=stateful,
+        ),
     )
     return True
 
@@ -71,6 +87,13 @@ def call_launched_function(launch: Operation, context: Context) -> bool:
     if not are_tensors or len(function_type(function).inputs) != len(launch.operands):
         return False
     attrs = {"device": launch.attr("device", StringAttr)}
-    call = new_call(callee, launch.operands, launch, attrs, stateful=has_effects(function, context))
-    launch.replace_with(call.insert_before(launch).results)
+    results = _build_call(
+        Builder.before(launch),
+        callee,
+        launch.operands,
+        launch,
+        attrs,
+        stateful=has_effects(function, context),
+    )
+    launch.replace_with(results)
     return True

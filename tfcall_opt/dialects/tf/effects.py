@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from tfcall_opt.dialects.tf.ops import LEGACY_CALL, PARTITIONED_CALL
+from tfcall_opt.analysis.callgraph import components
+from tfcall_opt.analysis.effects import ACTUAL_EFFECTS, HARMLESS
+from tfcall_opt.dialects.tf.ops import tf
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.effects import HARMLESS
+from tfcall_opt.ir.opinfo import Effects
 from tfcall_opt.ir.symbols import has_body
-from tfcall_opt.rewrite.callgraph import components
-
-if TYPE_CHECKING:
-    from tfcall_opt.ir.facts import Effects
 
 # These count by what they hold and reach, not by their own kind.
 _CARRIERS = {
@@ -32,10 +28,14 @@ def has_effects(function: Operation | None, context: Context) -> bool:
     return _worst_effects(function, context) == "unknown"
 
 
+def _no_function_effects(context: Context) -> dict[Operation, Effects]:
+    return {}
+
+
 def _worst_effects(function: Operation | None, context: Context) -> Effects:
     if function is None:
         return "unknown"
-    known = context.function_effects
+    known = context.analysis(_no_function_effects)
     reached: dict[Operation, list[Operation]] = {}
     own: dict[Operation, set[Effects]] = {}
 
@@ -69,5 +69,5 @@ def _stateless_call_effects(call: Operation, context: Context) -> Effects:
     return "none" if _worst_effects(context.symbols.callee(call), context) == "none" else "read"
 
 
-LEGACY_CALL.actual_effects = _legacy_call_effects
-PARTITIONED_CALL.actual_effects = _stateless_call_effects
+tf.provide(ACTUAL_EFFECTS, _legacy_call_effects, "LegacyCall")
+tf.provide(ACTUAL_EFFECTS, _stateless_call_effects, "PartitionedCall")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.devices import is_device_name, merge_devices
-from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, device_of, new_cast, tf
+from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, build_cast, device_of, tf
+from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Reason
 from tfcall_opt.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
+from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Region, Value
-from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.types import TensorType, Type
-from tfcall_opt.rewrite.inline_rules import InlineRules, Reason
 
 _COMPILATION_PREFIXES = ("_Xla", "_xla_", "_tpu_", "_replication_info")
 
@@ -88,8 +88,8 @@ class _TensorFlowRules(InlineRules):
     def can_cast(self, source: Type, target: Type) -> bool:
         return isinstance(source, TensorType) and isinstance(target, TensorType)
 
-    def cast(self, value: Value, type: Type, location: Location) -> Operation:
-        return new_cast(value, type, location)
+    def cast(self, build: Builder, value: Value, type: Type) -> Value:
+        return build_cast(build, value, type)
 
     def after_inlining(self, call: Operation, ops: Sequence[Operation]) -> None:
         device = device_of(call)
@@ -97,7 +97,7 @@ class _TensorFlowRules(InlineRules):
             return
         placed: dict[DictAttr, DictAttr] = {}
         for op in ops:
-            if op.info.dialect is tf:
+            if op.info.dialect == "tf":
                 if op.attrs not in placed:
                     merged = merge_devices(own := device_of(op), device)
                     is_placed = merged == own and "device" in op.attrs
@@ -107,4 +107,4 @@ class _TensorFlowRules(InlineRules):
                 op.attrs = placed[op.attrs]
 
 
-tf.inline_rules = _TensorFlowRules()
+tf.provide(INLINE_RULES, _TensorFlowRules())

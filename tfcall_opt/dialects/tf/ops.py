@@ -5,18 +5,28 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.known import KnownDialect
+from tfcall_opt.dialects.tf.opinfo import TfOpInfo
 from tfcall_opt.ir.attributes import FALSE, DictAttr, StringAttr
+from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
-from tfcall_opt.ir.locations import UNKNOWN, Location
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import I1, TensorType, Type
+from tfcall_opt.rewrite.rewriter import Rewriter
 
 tf = KnownDialect(
     "tf",
+    TfOpInfo,
     allows_unknown_ops=True,
-    rewrites=tuple(
-        f"tf.patterns.{name}" for name in ("control_flow", "values", "shapes", "algebra", "evaluation")
-    ),
+    constant_op="Const",
+    on_demand={
+        "effects": ["tf.effects"],
+        "inlining": ["tf.inlining"],
+        "result types": ["tf.building"],
+        "rewrites": [
+            f"tf.patterns.{name}" for name in ("control_flow", "values", "shapes", "algebra", "evaluation")
+        ],
+        "verifiers": ["tf.verifiers"],
+    },
 )
 CONST, CAST, YIELD = map(tf.op, ("Const", "Cast", "Yield"))
 PARTITIONED_CALL, STATEFUL_CALL, LEGACY_CALL = map(
@@ -24,40 +34,39 @@ PARTITIONED_CALL, STATEFUL_CALL, LEGACY_CALL = map(
 )
 # The calls that run their callee in place. The others send it somewhere.
 LOCAL_CALLS = (PARTITIONED_CALL, STATEFUL_CALL, LEGACY_CALL)
-for _call in (*LOCAL_CALLS, tf.op("TPUPartitionedCall"), tf.op("RemoteCall")):
-    _call.callee_attribute = "f"
 tf.name_results(Const="cst")
 
 BOOLEAN = TensorType((), I1)
 _EXACT_CAST = DictAttr.of({"Truncate": FALSE})
 
 
-def new_constant(value: Attribute, type: Type, location: Location = UNKNOWN) -> Operation:
-    return Operation(CONST, (), [type], DictAttr.of({"value": value}), location)
+def build_constant(build: Builder, value: Attribute, type: Type) -> Value:
+    return build.create(CONST, (), [type], {"value": value}).result
 
 
-tf.make_constant = new_constant
+def build_cast(build: Builder, value: Value, type: Type) -> Value:
+    return build.create(CAST, [value], [type], _EXACT_CAST).result
 
 
-def new_like(replaced: Operation, name: str, operands: Sequence[Value]) -> Operation:
-    """An op with the results, place and device of the one that it is to replace."""
-    attrs = DictAttr.of(device_and_underscored(replaced))
-    return Operation(tf.op(name), operands, replaced.result_types, attrs, replaced.location)
-
-
-def new_cast(value: Value, type: Type, location: Location) -> Operation:
-    return Operation(CAST, [value], [type], _EXACT_CAST, location)
+def rewrite_as(
+    op: Operation, name: str, operands: Sequence[Value], rewriter: Rewriter, /, **attrs: Attribute
+) -> None:
+    """Replace `op` by another tf op with its results, place and device."""
+    new = rewriter.before(op).create(
+        tf.op(name), operands, op.result_types, device_and_underscored(op) | attrs
+    )
+    rewriter.replace(op, new.results)
 
 
 def accepts_any_shape(user: Operation) -> bool:
     """Whether an operand's type may be swapped for a compatible one. Other dialects compare types exactly."""
-    return user.info.dialect is tf
+    return user.info.dialect == "tf"
 
 
 def hand_over_uses(old: Value, new: Value, before: Operation) -> None:
     """Use `new` in place of `old`, through a cast for the users that need the very same type."""
     if new.type is not old.type and not all(map(accepts_any_shape, old.users())):
-        new = new_cast(new, old.type, before.location).insert_before(before).result
+        new = build_cast(Builder.before(before), new, old.type)
     old.replace_uses(new)
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tfcall_opt.ir.attributes import IntegerAttr, SymbolRefAttr
+from tfcall_opt.ir.attributes import IntegerAttr
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
 
 _FUNCTION_ATTRIBUTES = {
     "tf.If": ("then_branch", "else_branch"),

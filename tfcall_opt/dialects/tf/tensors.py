@@ -6,10 +6,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from tfcall_opt.ir.types import Shape, broadcast_shapes
+from tfcall_opt.ir.types import broadcast_shapes
 
 # Evaluating in Python is for selectors, shapes and masks, not for weights.
 MAX_ELEMENTS = 1 << 14
+Shape = tuple[int, ...]
 
 
 class NotEvaluableError(Exception):
@@ -81,12 +82,12 @@ class Tensor(NamedTuple):
 
 
 def broadcast(tensors: Sequence[Tensor]) -> list[Tensor]:
-    shape: Shape | None = ()
+    shape: tuple[int | None, ...] | None = ()
     for tensor in tensors:
         shape = None if shape is None else broadcast_shapes(shape, tensor.shape)
     if shape is None:
         raise NotEvaluableError
-    return [tensor.broadcast_to(shape) for tensor in tensors]
+    return [tensor.broadcast_to(tuple([size or 0 for size in shape])) for tensor in tensors]
 
 
 def concatenate(tensors: Sequence[Tensor], axis: int) -> Tensor:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import combinations
 
-from tfcall_opt.dialects.func import referenced_signature
 from tfcall_opt.dialects.tf.ops import YIELD, tf
-from tfcall_opt.dialects.tf_type import cast_compatible, elements_compatible
-from tfcall_opt.ir.attributes import ArrayAttr, SymbolRefAttr
+from tfcall_opt.dialects.tf.types import cast_compatible, elements_compatible
+from tfcall_opt.dialects.upstream.func.ops import referenced_signature
+from tfcall_opt.ir.attributes import ArrayAttr
 from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.spelling import SymbolRefAttr
 from tfcall_opt.ir.symbols import SymbolTables
 from tfcall_opt.ir.types import I1, I32, TensorType, Type, element_of
 

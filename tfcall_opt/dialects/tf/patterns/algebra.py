@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from tfcall_opt.dialects.tf.ops import new_constant, new_like, tf
+from tfcall_opt.dialects.tf.ops import build_constant, rewrite_as, tf
+from tfcall_opt.ir.blob import Blob
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
-from tfcall_opt.ir.types import FloatType, IntegerType, TensorType, Type, element_of, shape_of
+from tfcall_opt.ir.types import FloatType, IntegerType, TensorType, Type, element_of
 from tfcall_opt.rewrite.folding import dense_constant
 from tfcall_opt.rewrite.rewriter import Rewriter
 
@@ -35,16 +36,16 @@ _OPPOSITES = {
 
 def _is_splat_of(value: Value, integer: int, real: str) -> bool:
     constant = dense_constant(value)
-    return constant is not None and constant.data == _element(constant.type.element, integer, real)
+    return constant is not None and constant.content == _element(constant.type.element, integer, real)
 
 
 @lru_cache(maxsize=256)
-def _element(type: Type, integer: int, real: str) -> bytes | None:
+def _element(type: Type, integer: int, real: str) -> bytes | Blob | None:
     """The bytes of one element. The float is text because, as a key, -0.0 would equal 0.0."""
     if not isinstance(type, IntegerType | FloatType):
         return None
     stored = type.format.parse(real) if isinstance(type, FloatType) else integer
-    return DenseAttr.of(TensorType((), type), [stored]).data
+    return DenseAttr.of(TensorType((), type), [stored]).content
 
 
 def _made_by(value: Value, name: str) -> Operation | None:
@@ -67,9 +68,7 @@ def neutral_operand(op: Operation) -> Sequence[Value] | None:
         ):
             integer, real, commutes = _NEUTRAL[op.info.name]
             # Unless shapes are static, only a scalar is sure not to broadcast the other operand.
-            is_narrow = shape_of(neutral.type) == () or (
-                isinstance(type, TensorType) and type.size is not None
-            )
+            is_narrow = neutral.type.shape == () or (isinstance(type, TensorType) and type.size is not None)
             if is_narrow and (side or commutes) and _is_splat_of(neutral, integer, real):
                 return [other]
     return None
@@ -99,7 +98,7 @@ def current_add(op: Operation, rewriter: Rewriter) -> bool:
     """`tf.Add` differs from `tf.AddV2` only in also joining strings."""
     if not _is_real(op.result):
         return False
-    rewriter.replace(op, new_like(op, "AddV2", op.operands))
+    rewrite_as(op, "AddV2", op.operands, rewriter)
     return True
 
 
@@ -107,9 +106,7 @@ def current_add(op: Operation, rewriter: Rewriter) -> bool:
 def absorb_negation(op: Operation, rewriter: Rewriter) -> bool:
     for side in (0, 1) if op.info.name == "tf.AddV2" else (1,):
         if negation := _made_by(op.operands[side], "tf.Neg"):
-            rewriter.replace(
-                op, new_like(op, _NEGATED_OPERAND[op.name], [op.operands[1 - side], *negation.operands])
-            )
+            rewrite_as(op, _NEGATED_OPERAND[op.name], [op.operands[1 - side], *negation.operands], rewriter)
             return True
     return False
 
@@ -123,11 +120,8 @@ def opposite_comparison(op: Operation, rewriter: Rewriter) -> bool:
     is_ordering = compare.name not in ("tf.Equal", "tf.NotEqual")
     if is_ordering and not isinstance(element_of(compare.operands[0].type), IntegerType):
         return False
-    opposite = new_like(op, _OPPOSITES[compare.name], compare.operands)
-    opposite.attrs = opposite.attrs.updated(
-        {k: v for k, v in compare.attrs.entries if k in compare.info.inherent}
-    )
-    rewriter.replace(op, opposite)
+    inherent = {name: value for name, value in compare.attrs.entries if name in compare.info.inherent}
+    rewrite_as(op, _OPPOSITES[compare.name], compare.operands, rewriter, **inherent)
     return True
 
 
@@ -137,7 +131,7 @@ def squared_difference(op: Operation, rewriter: Rewriter) -> bool:
     difference, element = _made_by(op.operands[0], "tf.Sub"), element_of(op.result.type)
     if difference is None or str(element) not in ("bf16", "f16", "f32", "f64", "i32", "i64"):
         return False
-    rewriter.replace(op, new_like(op, "SquaredDifference", difference.operands))
+    rewrite_as(op, "SquaredDifference", difference.operands, rewriter)
     return True
 
 
@@ -150,7 +144,7 @@ def maximum_with_zero(op: Operation, rewriter: Rewriter) -> bool:
     # On a GPU, `tf.Relu` has no kernel for most integers.
     if not isinstance(element_of(value.type), FloatType) and "GPU" in str(op.attrs.get("device")):
         return False
-    rewriter.replace(op, new_like(op, "Relu", [value]))
+    rewrite_as(op, "Relu", [value], rewriter)
     return True
 
 
@@ -171,8 +165,6 @@ def divide_by_power_of_two(op: Operation, rewriter: Rewriter) -> bool:
     reciprocal = 1 / format.to_float(bits) if format.is_normal_power_of_two(bits) else 0.0
     if not format.is_normal_power_of_two(format.from_float(reciprocal)):
         return False
-    factor = new_constant(
-        DenseAttr.of(constant.type, [format.from_float(reciprocal)]), divisor.type, op.location
-    )
-    rewriter.replace(op, new_like(op, "Mul", [dividend, rewriter.insert(factor, op).result]))
+    factor = DenseAttr.of(constant.type, [format.from_float(reciprocal)])
+    rewrite_as(op, "Mul", [dividend, build_constant(rewriter.before(op), factor, divisor.type)], rewriter)
     return True

@@ -5,9 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.calls import call_known_branch, call_known_side
-from tfcall_opt.dialects.tf.ops import BOOLEAN, device_and_underscored, new_cast, new_constant, tf
-from tfcall_opt.dialects.tf_type import TfType
-from tfcall_opt.ir.attributes import TRUE, DictAttr
+from tfcall_opt.dialects.tf.ops import (
+    BOOLEAN,
+    build_cast,
+    build_constant,
+    rewrite_as,
+    tf,
+)
+from tfcall_opt.dialects.tf.types import TfType
+from tfcall_opt.ir.attributes import TRUE
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
@@ -32,11 +38,7 @@ def drop_output_shapes(op: Operation, rewriter: Rewriter) -> bool:
 
 
 def _as_type(value: Value, type: Type, before: Operation, rewriter: Rewriter) -> Value:
-    return (
-        value
-        if value.type is type
-        else rewriter.insert(new_cast(value, type, before.location), before).result
-    )
+    return value if value.type is type else build_cast(rewriter.before(before), value, type)
 
 
 @tf.canonicalizes("IfRegion", "CaseRegion")
@@ -149,9 +151,6 @@ def compare_scalar_with_zero(op: Operation, rewriter: Rewriter) -> bool:
         zero = DenseStringsAttr.of(type, [""])
     else:
         return False
-    constant = rewriter.insert(new_constant(zero, type, op.location), op)
-    attrs = DictAttr.of({**device_and_underscored(op), "incompatible_shape_error": TRUE})
-    rewriter.replace(
-        op, Operation(tf.op("NotEqual"), [*op.operands, constant.result], op.result_types, attrs, op.location)
-    )
+    constant = build_constant(rewriter.before(op), zero, type)
+    rewrite_as(op, "NotEqual", [*op.operands, constant], rewriter, incompatible_shape_error=TRUE)
     return True

@@ -25,15 +25,7 @@ from tfcall_opt.ir.attributes import IntegerAttr
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.types import (
-    I1,
-    FloatType,
-    IntegerType,
-    TensorType,
-    element_of,
-    shape_of,
-    shapes_compatible,
-)
+from tfcall_opt.ir.types import I1, FloatType, IntegerType, TensorType, element_of, shapes_compatible
 from tfcall_opt.rewrite.folding import dense_constant
 
 Kernel = Callable[[Operation, Sequence[Tensor]], Tensor | list[Tensor]]
@@ -49,7 +41,7 @@ def _evaluate(kernel: Kernel, op: Operation) -> Sequence[Attribute] | None:
             return None
         if not isinstance(constant.type.element, IntegerType | FloatType):
             return None
-        tensors.append(Tensor(constant.type.shape or (), constant.values()))
+        tensors.append(Tensor(constant.type.sizes or (), constant.values()))
     try:
         outcome = kernel(op, tensors)
     except NotEvaluableError:
@@ -59,7 +51,7 @@ def _evaluate(kernel: Kernel, op: Operation) -> Sequence[Attribute] | None:
     for output, result in zip(outputs, op.results, strict=False):
         element = element_of(result.type)
         if isinstance(element, IntegerType | FloatType) and shapes_compatible(
-            output.shape, shape_of(result.type)
+            output.shape, result.type.shape
         ):
             constants.append(DenseAttr.of(TensorType(output.shape, element), output.values))
     return constants if len(constants) == len(outputs) == len(op.results) else None

@@ -4,26 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.dialects.tf.ops import new_constant, new_like, tf
+from tfcall_opt.dialects.tf.ops import build_constant, device_and_underscored, rewrite_as, tf
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.types import (
-    DYNAMIC,
-    IntegerType,
-    Shape,
-    TensorType,
-    broadcast_shapes,
-    element_of,
-    shape_of,
-)
+from tfcall_opt.ir.types import IntegerType, Shape, ShapedType, TensorType, broadcast_shapes, element_of
 from tfcall_opt.rewrite.folding import dense_constant
 from tfcall_opt.rewrite.rewriter import Rewriter
 
+# TensorFlow stores a rank in a byte, with 255 for one that is not known.
+MAX_RANK = 254
 
-def static_shape(value: Value) -> Shape | None:
-    shape = shape_of(value.type)
-    return None if shape is None or DYNAMIC in shape else shape
+
+def static_shape(value: Value) -> tuple[int, ...] | None:
+    return value.type.sizes if isinstance(value.type, ShapedType) else None
 
 
 def _integers(result: Value, shape: Shape, values: Sequence[int]) -> DenseAttr | None:
@@ -64,17 +58,13 @@ def split_known_shapes(op: Operation, rewriter: Rewriter) -> bool:
     unknown = [index for index, constant in enumerate(known) if constant is None]
     if len(unknown) == len(known) != 1:
         return False
-    values = [rewriter.insert(new_constant(c, c.type, op.location), op).result if c else None for c in known]
+    build = rewriter.before(op)
+    values = [build_constant(build, c, c.type) if c else None for c in known]
     if unknown:
         types = [op.results[index].type for index in unknown]
         operands = [op.operands[index] for index in unknown]
-        is_whole = len(known) == 1
-        rest = (
-            new_like(op, "Shape", operands)
-            if is_whole
-            else Operation(op.info, operands, types, location=op.location)
-        )
-        for index, result in zip(unknown, rewriter.insert(rest, op).results, strict=True):
+        info, attrs = (tf.op("Shape"), device_and_underscored(op)) if len(known) == 1 else (op.info, {})
+        for index, result in zip(unknown, build.create(info, operands, types, attrs).results, strict=True):
             values[index] = result
     rewriter.replace(op, [value for value in values if value])
     return True
@@ -87,7 +77,7 @@ def known_reduction_axes(op: Operation) -> Sequence[Attribute] | None:
     if (
         not first
         or not second
-        or any(len(c.type.shape or ()) != 1 or (c.type.size or 0) > 254 for c in (first, second))
+        or any(len(c.type.shape or ()) != 1 or (c.type.size or 0) > MAX_RANK for c in (first, second))
     ):
         return None
     shapes = tuple(first.values()), tuple(second.values())
@@ -114,5 +104,5 @@ def reshape_once(op: Operation, rewriter: Rewriter) -> bool:
     inner = op.operands[0].op
     if inner is None or inner.info is not op.info:
         return False
-    rewriter.replace(op, new_like(op, "Reshape", [inner.operands[0], op.operands[1]]))
+    rewrite_as(op, "Reshape", [inner.operands[0], op.operands[1]], rewriter)
     return True

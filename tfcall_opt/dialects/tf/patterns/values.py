@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.dialects.tf.ops import new_like, tf
+from tfcall_opt.dialects.tf.ops import rewrite_as, tf
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.rewrite.rewriter import Rewriter
 
@@ -21,5 +21,5 @@ def read_through_cast(cast: Operation, rewriter: Rewriter) -> bool:
     if not uses or any(user.info.name != "tf.ReadVariableOp" for user, _ in uses):
         return False
     for read in cast.result.users():
-        rewriter.replace(read, new_like(read, "ReadVariableOp", cast.operands))
+        rewrite_as(read, "ReadVariableOp", cast.operands, rewriter)
     return True

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from tfcall_opt.dialects.func import RETURN
-from tfcall_opt.dialects.tf.ops import CAST, new_cast, tf
+from tfcall_opt.analysis.callgraph import cyclic_nodes, functions_in, named_symbols, users_by_symbol
+from tfcall_opt.dialects.tf.executor.ops import SINK
+from tfcall_opt.dialects.tf.ops import CAST, build_cast
 from tfcall_opt.dialects.tf.shapes.lattice import common, refined, with_shape
 from tfcall_opt.dialects.tf.shapes.rules import agreed_types, inferred_types
 from tfcall_opt.dialects.tf.structure import functions_of
-from tfcall_opt.dialects.tf_executor.ops import SINK
-from tfcall_opt.dialects.tf_type import cast_compatible
+from tfcall_opt.dialects.tf.types import cast_compatible
+from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.attributes import TRUE
+from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.symbols import SymbolTables, function_type, has_body, symbol_name
-from tfcall_opt.ir.types import FunctionType, TensorType, Type, shape_of
-from tfcall_opt.rewrite.callgraph import cyclic_nodes, functions_in, named_symbols, users_by_symbol
+from tfcall_opt.ir.types import FunctionType, TensorType, Type
 from tfcall_opt.rewrite.folding import put_constant_last
 
 Types = Sequence[Type]
@@ -91,7 +92,7 @@ class ShapeFlow:
             if any(user.info is not RETURN and self._accepts_refinement(user) for user in op.result.users()):
                 source = op.operands[0].type
                 self._refine(op, [source])
-                self._refine(op, [with_shape(op.result.type, shape_of(source))])
+                self._refine(op, [with_shape(op.result.type, source.shape)])
             self._pending.update({user: None for user in op.result.users() if user.info is RETURN})
         else:
             if op.info.is_commutative:
@@ -154,7 +155,7 @@ class ShapeFlow:
         ends = [block.terminator for block in function.regions[0].blocks if not block.successors]
         users = self._users.get(function, ())
         may_change = all(
-            user.name == "func.call" or user.info.dialect.name in ("tf", "tf_device") for user in users
+            user.name == "func.call" or user.info.dialect in ("tf", "tf_device") for user in users
         )
         return ends[0] if may_change and len(ends) == 1 and ends[0].info is RETURN else None
 
@@ -166,7 +167,7 @@ class ShapeFlow:
                 best = refined(source.type, value.type)
                 if best is not value.type:
                     if best is not source.type:
-                        source = new_cast(source, best, cast.location).insert_before(end).result
+                        source = build_cast(Builder.before(end).at(cast.location), source, best)
                     end.set_operand(index, source)
                     if not value.uses:
                         cast.erase()
@@ -209,18 +210,16 @@ class ShapeFlow:
             assert block is not None and block.region is not None
             if block.region.op and block.region.op.name == "tf_executor.graph":
                 # A graph holds only nodes, so the cast joins the user in its island.
-                cast = new_cast(value, old, user.location).insert_before(user)
+                cast = build_cast(Builder.before(user), value, old)
             elif cast is None:
-                cast = new_cast(value, old, (value.op or user).location)
-                block.insert(cast, value.op.next if value.op else block.first)
-            user.set_operand(index, cast.result)
+                build = Builder.after(value.op) if value.op else Builder(block, block.first, user.location)
+                cast = build_cast(build, value, old)
+            user.set_operand(index, cast)
 
     def _accepts_refinement(self, user: Operation) -> bool:
         if user.name == "tf_device.return":
             return user.parent is not None and user.parent.name in ("tf_device.launch", "tf_device.cluster")
-        return (
-            user.info.dialect is tf or user.info.dialect.name == "tf_executor" or user in self._open_returns
-        )
+        return user.info.dialect == "tf" or user.info.dialect == "tf_executor" or user in self._open_returns
 
 
 def _owner(op: Operation) -> Operation | None:
@@ -228,7 +227,7 @@ def _owner(op: Operation) -> Operation | None:
 
 
 def _is_tf_call(op: Operation) -> bool:
-    return "CallOpInterface" in op.info.traits and op.info.dialect is tf
+    return "CallOpInterface" in op.info.traits and op.info.dialect == "tf"
 
 
 def _passed_by(user: Operation) -> Types | None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf_type import TfType, cast_compatible
-from tfcall_opt.ir.types import DYNAMIC, Shape, TensorType, Type
+from tfcall_opt.dialects.tf.types import TfType, cast_compatible
+from tfcall_opt.ir.types import Shape, TensorType, Type
 
 
 def refined(known: Type, learned: Type) -> Type:
@@ -14,7 +14,7 @@ def refined(known: Type, learned: Type) -> Type:
         return known
     shape = learned.shape if known.shape is None else known.shape
     if known.shape is not None and learned.shape is not None:
-        shape = tuple([b if a == DYNAMIC else a for a, b in zip(known.shape, learned.shape, strict=True)])
+        shape = tuple([b if a is None else a for a, b in zip(known.shape, learned.shape, strict=True)])
     return TensorType(shape, _refined_element(known.element, learned.element), known.encoding)
 
 
@@ -36,7 +36,7 @@ def common(first: Type, second: Type) -> Type:
         return first
     shape, element = None, first.element
     if first.shape is not None and second.shape is not None and len(first.shape) == len(second.shape):
-        shape = tuple([a if a == b else DYNAMIC for a, b in zip(first.shape, second.shape, strict=True)])
+        shape = tuple([a if a == b else None for a, b in zip(first.shape, second.shape, strict=True)])
     if isinstance(element, TfType) and element is not second.element:
         element = TfType(element.name)
     return TensorType(shape, element)

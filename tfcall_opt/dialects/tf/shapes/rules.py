@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from tfcall_opt.dialects.tf.ops import tf
+from tfcall_opt.dialects.tf.executor.ops import data_operands
 from tfcall_opt.dialects.tf.shapes.lattice import common, with_shape
-from tfcall_opt.dialects.tf_executor.ops import data_operands
-from tfcall_opt.dialects.tf_type import TfType
+from tfcall_opt.dialects.tf.types import TfType
 from tfcall_opt.ir.attributes import FALSE, TRUE, type_of
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.types import DYNAMIC, Shape, Type, broadcast_shapes, element_of, shape_of
+from tfcall_opt.ir.types import Shape, Type, broadcast_shapes, element_of
 
 Rule = Callable[[Operation], Sequence[Type]]
 
@@ -35,7 +34,7 @@ def inferred_types(op: Operation) -> Sequence[Type]:
     info = op.info
     if info.name in _RULES:
         return _RULES[info.name](op)
-    if info.dialect is not tf or not op.operands or len(op.results) != 1:
+    if info.dialect != "tf" or not op.operands or len(op.results) != 1:
         return ()
     if "ResultsBroadcastableShape" in info.traits:
         return _broadcast(op)
@@ -48,7 +47,7 @@ def _shaped(op: Operation, shape: Shape | None) -> Sequence[Type]:
 
 @rule("tf.AddN", "tf.BiasAdd")
 def _same_shape(op: Operation) -> Sequence[Type]:
-    return _shaped(op, shape_of(op.operands[0].type)) if op.operands else ()
+    return _shaped(op, op.operands[0].type.shape) if op.operands else ()
 
 
 @rule("tf.MergeSummary", "tf.VarIsInitializedOp", "tf.ToBool")
@@ -63,7 +62,7 @@ def _unchanged(op: Operation) -> Sequence[Type]:
 
 def _broadcast(op: Operation) -> Sequence[Type]:
     shape: Shape | None = ()
-    for other in map(shape_of, op.operand_types):
+    for other in [type.shape for type in op.operand_types]:
         shape = None if shape is None or other is None else broadcast_shapes(shape, other)
     return _shaped(op, shape)
 
@@ -88,10 +87,10 @@ def _variable(op: Operation) -> Sequence[Type]:
 
 @rule("tf.MatMul")
 def _matrix_product(op: Operation) -> Sequence[Type]:
-    sizes = []
+    sizes: list[int | None] = []
     for operand, flag, axis in zip(op.operands, ("transpose_a", "transpose_b"), (0, 1), strict=True):
-        shape = shape_of(operand.type)
-        sizes.append(shape[axis ^ (op.attrs.get(flag) is TRUE)] if shape and len(shape) == 2 else DYNAMIC)
+        shape = operand.type.shape
+        sizes.append(shape[axis ^ (op.attrs.get(flag) is TRUE)] if shape and len(shape) == 2 else None)
     return _shaped(op, tuple(sizes))
 
 

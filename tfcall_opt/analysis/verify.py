@@ -1,0 +1,193 @@
+"""The verifier: SSA form, terminators and symbols here, and each op's own rules through its dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from tfcall_opt.analysis.branches import BRANCHING, Branching
+from tfcall_opt.analysis.dominance import dominating_scopes, forget_since
+from tfcall_opt.ir.attributes import ArrayAttr, DictAttr
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.ir.diagnostics import Diagnostic, OptError
+from tfcall_opt.ir.dialect import Hook
+from tfcall_opt.ir.invariants import check_placement, check_signature
+from tfcall_opt.ir.limits import MAX_REGION_DEPTH
+from tfcall_opt.ir.symbols import SymbolTables, symbol_name, visibility
+
+# Raises `op.error(...)` for a malformed op.
+Verifier = Callable[[Operation, SymbolTables], None]
+VERIFIERS = Hook[tuple[Verifier, ...]]("verifiers", ())
+# Checks an op that carries an attribute with a dialect's prefix, itself or on an argument.
+ATTRIBUTE_VERIFIER = Hook[Verifier | None]("verifiers", None)
+
+
+def verify(root: Operation, context: Context) -> None:
+    """Raise `OptError` for the first fault in `root`."""
+    _Verifier(context).operations([root], {}, 0)
+
+
+class _Verifier:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.symbols = context.symbols
+        # What is left to check for each op, once an op with the same signature has passed.
+        self.checks: dict[tuple[object, ...], Sequence[Verifier]] = {}
+        self.attribute_checks: dict[DictAttr | ArrayAttr, list[Verifier]] = {}
+
+    def operations(self, ops: list[Operation], visible: dict[Value, None], depth: int) -> None:
+        """`visible` holds the values that dominate the first op, and gains the results of each."""
+        known, symbols = self.checks, self.symbols
+        for op in ops:
+            info, operands, results = op.info, op.operands, op.results
+            checks = known.get((info, op.attrs, len(operands), len(results)))
+            if checks is None:
+                checks = self._first_of_its_kind(op)
+            if op.regions or op.successors:
+                self._nested(op, checks, visible, depth)
+            elif checks:
+                for check in checks:
+                    check(op, symbols)
+            for operand in operands:
+                if operand not in visible:
+                    raise _not_visible(op, operand)
+            for result in results:
+                visible[result] = None
+
+    def _first_of_its_kind(self, op: Operation) -> Sequence[Verifier]:
+        info = op.info
+        checks: list[Verifier] = []
+        if info.registered:
+            check_signature(op)
+            if info.parents or info.region_count or info.successor_count or info.is_terminator:
+                checks.append(check_placement)
+            if "SymbolOpInterface" in info.traits:
+                checks.append(_check_symbol)
+            checks += self.context.hook(VERIFIERS)[info]
+        checks += self._attribute_checks(op.attrs)
+        self.checks[info, op.attrs, len(op.operands), len(op.results)] = checks
+        return checks
+
+    def _attribute_checks(self, attrs: DictAttr) -> list[Verifier]:
+        checks = self.attribute_checks.get(attrs)
+        if checks is None:
+            found: list[Verifier | None] = []
+            for name, value in attrs.entries:
+                if "." in name:
+                    found.append(self.context.dialect(name.partition(".")[0]).provided(ATTRIBUTE_VERIFIER))
+                elif name in ("arg_attrs", "res_attrs") and isinstance(value, ArrayAttr):
+                    found += self._item_checks(value)
+            checks = self.attribute_checks[attrs] = [check for check in dict.fromkeys(found) if check]
+        return checks
+
+    def _item_checks(self, array: ArrayAttr) -> list[Verifier]:
+        if array not in self.attribute_checks:
+            items = [item for item in dict.fromkeys(array.items) if isinstance(item, DictAttr)]
+            self.attribute_checks[array] = [
+                *{check: None for item in items for check in self._attribute_checks(item)}
+            ]
+        return self.attribute_checks[array]
+
+    def _nested(
+        self, op: Operation, checks: Sequence[Verifier], visible: dict[Value, None], depth: int
+    ) -> None:
+        info = op.info
+        if info.registered and (not checks or checks[0] is not check_placement):
+            check_placement(op, self.symbols)
+        if op.regions and depth >= MAX_REGION_DEPTH:
+            raise op.error(f"makes regions nest more than {MAX_REGION_DEPTH} deep")
+        for region in op.regions:
+            for block in region.blocks:
+                if block.last is None and (info.needs_terminator or len(region.blocks) > 1):
+                    raise op.error("has an empty block; a block ends with a terminator")
+        for check in checks:
+            check(op, self.symbols)
+        if op.successors:
+            _check_successors(op, self.context.hook(BRANCHING)[info])
+        if info.is_symbol_table:
+            _check_unique_symbols(op.body)
+        for region in op.regions:
+            self._region(op, region, {} if info.is_isolated else visible, depth + 1)
+
+    def _region(self, owner: Operation, region: Region, visible: dict[Value, None], depth: int) -> None:
+        info, blocks, outer = owner.info, region.blocks, len(visible)
+        if len(blocks) == 1:
+            ops = blocks[0].ops()
+            for argument in blocks[0].arguments:
+                visible[argument] = None
+            # Order means nothing in a graph region, and a foreign op's region may be one.
+            if not info.registered or "HasOnlyGraphRegion" in info.traits:
+                visible.update({result: None for op in ops for result in op.results})
+            self.operations(ops, visible, depth)
+            if info.needs_terminator and not ops[-1].info.is_terminator:
+                _check_terminated(ops[-1])
+        else:
+            self._blocks(region, visible, depth)
+        if not info.is_isolated:
+            forget_since(visible, outer)
+
+    def _blocks(self, region: Region, visible: dict[Value, None], depth: int) -> None:
+        reached = set()
+        for block in dominating_scopes(region, visible):
+            reached.add(block)
+            visible.update(dict.fromkeys(block.arguments))
+            self.operations(block.ops(), visible, depth)
+        if unreachable := [block for block in region.blocks if block not in reached]:
+            for block in region.blocks:
+                visible.update(dict.fromkeys([*block.arguments, *[r for op in block for r in op.results]]))
+            for block in unreachable:
+                self.operations(block.ops(), visible, depth)
+        for block in region.blocks:
+            _check_terminated(block.terminator)
+
+
+def _not_visible(op: Operation, operand: Value) -> OptError:
+    index = op.operands.index(operand)
+    notes = [Diagnostic("note", "it is defined here", operand.op.location)] if operand.op else []
+    home = operand.block.region.op if operand.block and operand.block.region else None
+    for ancestor in op.ancestors():
+        if ancestor is home:
+            break
+        if ancestor.info.is_isolated:
+            return OptError(
+                f"operand #{index} is defined outside this '{ancestor.name}', which is isolated",
+                op.location,
+                notes,
+            )
+    return OptError(f"the definition of operand #{index} does not dominate this use", op.location, notes)
+
+
+def _check_terminated(last: Operation) -> None:
+    if last.info.registered and not last.info.is_terminator:
+        raise last.error("ends a block, but is not a terminator")
+
+
+def _check_successors(op: Operation, branching: Branching | None) -> None:
+    if op.next is not None:
+        raise op.error("has successors, so it must be the last operation of its block")
+    for index, successor in enumerate(op.successors):
+        if successor.region is None or successor is successor.region.blocks[0]:
+            raise op.error("may not branch to the entry block")
+        if branching:
+            passed = tuple([value.type for value in branching.values(op, index)])
+            if passed != successor.argument_types:
+                raise op.error(
+                    f"passes {list(passed)} to a block that takes {list(successor.argument_types)}"
+                )
+
+
+def _check_symbol(op: Operation, symbols: SymbolTables) -> None:
+    if visibility(op) not in ("public", "private", "nested"):
+        raise op.error("needs visibility public, private or nested")
+    parent = op.parent
+    if parent and parent.info.registered and not parent.info.is_symbol_table and symbol_name(op) is not None:
+        raise op.error("is a symbol, so it must be directly inside a module")
+
+
+def _check_unique_symbols(block: Block) -> None:
+    first: dict[str, Operation] = {}
+    for op in block:
+        name = symbol_name(op)
+        if name is not None and first.setdefault(name, op) is not op:
+            note = Diagnostic("note", "the first definition is here", first[name].location)
+            raise OptError(f"symbol @{name} is defined twice", op.location, [note])

@@ -1,0 +1,79 @@
+"""StableHLO's dimension numbers, read into their normal spelling."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from tfcall_opt.formats.text.attribute_parser import AttributeParser
+from tfcall_opt.ir.attributes import DialectAttr
+from tfcall_opt.ir.spelling import Attribute, Speller
+
+Field = int | tuple[int, ...]
+
+_FIELDS = {
+    "dot": """lhs_batching_dimensions rhs_batching_dimensions
+        lhs_contracting_dimensions rhs_contracting_dimensions""",
+    "gather": """offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims
+        start_index_map index_vector_dim""",
+    "scatter": """update_window_dims inserted_window_dims input_batching_dims scatter_indices_batching_dims
+        scatter_dims_to_operand_dims index_vector_dim""",
+}
+
+
+class DimensionNumbers(Attribute):
+    mnemonic: str
+    fields: tuple[tuple[str, Field], ...]
+
+    @staticmethod
+    def of(mnemonic: str, fields: Mapping[str, Field]) -> DimensionNumbers:
+        """Fields go in their declared order, without those that are empty or zero."""
+        names = _FIELDS[mnemonic].split()
+        return DimensionNumbers(mnemonic, tuple([(name, fields[name]) for name in names if fields.get(name)]))
+
+    def spell(self, speller: Speller) -> str:
+        fields = [
+            f"{name} = {value if isinstance(value, int) else list(value)}" for name, value in self.fields
+        ]
+        return f"#stablehlo.{self.mnemonic}<{', '.join(fields)}>"
+
+
+def parse_attribute(parser: AttributeParser) -> Attribute | None:
+    mnemonic = parser.peek_keyword()
+    if mnemonic == "conv":
+        parser.expect("conv", "<")
+        if parser.at("raw"):
+            return None
+        layout = convolution_layout(parser)
+        parser.expect(">")
+        return layout
+    if mnemonic not in _FIELDS:
+        return None
+    parser.expect(mnemonic)
+    fields: dict[str, Field] = {}
+    for _ in parser.items("<", ">"):
+        if parser.at(">"):
+            continue
+        name = parser.keyword(*_FIELDS[mnemonic].split())
+        parser.expect("=")
+        is_single = name == "index_vector_dim"
+        fields[name] = parser.integer() if is_single else tuple(parser.bracketed("[", parser.integer))
+    return DimensionNumbers.of(mnemonic, fields)
+
+
+def convolution_layout(parser: AttributeParser) -> DialectAttr:
+    """Read `[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]`."""
+
+    def axis() -> str:
+        return (
+            "?"
+            if parser.accept("?")
+            else parser.keyword(*"bfio")
+            if parser.peek_keyword()
+            else str(parser.integer())
+        )
+
+    text = ""
+    for separator in ("x", "->", ""):
+        text += f"[{', '.join(parser.bracketed('[', axis))}]{separator}"
+        parser.expect(*separator.split())
+    return DialectAttr("stablehlo", f"conv<{text}>")

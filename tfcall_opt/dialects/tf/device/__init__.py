@@ -1,0 +1,1 @@
+"""The tf_device dialect."""

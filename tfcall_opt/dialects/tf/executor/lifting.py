@@ -1,0 +1,54 @@
+"""Turning a graph of islands into plain ops, and the inlining rules that rely on it."""
+
+from __future__ import annotations
+
+from tfcall_opt.dialects.tf.executor.ops import FETCH, GRAPH, ISLAND, tf_executor
+from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Reason
+from tfcall_opt.ir.core import Operation, Region
+
+
+def v1_control_flow(graph: Operation) -> Operation | None:
+    """The first node that keeps `graph` from being lifted, if there is one."""
+    return next(
+        (node for node in graph.body.ops() if node.info is not ISLAND and node.info is not FETCH), None
+    )
+
+
+def lift(graph: Operation) -> None:
+    """Replace a graph of islands by what they hold.
+
+    An island comes after all that it waits for, so their order honours every control edge.
+    """
+    block = graph.block
+    assert block is not None
+    *islands, fetch = graph.body.ops()
+    for island in islands:
+        body = island.regions[0].blocks[0]
+        end = body.terminator
+        yielded = end.operands
+        end.erase()
+        for index, value in enumerate(yielded):
+            island.results[index].replace_uses(value)
+        block.splice(body, graph)
+        island.regions = ()
+    graph.replace_with(fetch.operands[: len(graph.results)])
+
+
+class _ExecutorRules(InlineRules):
+    def accepts_body(self, destination: Operation, body: Region) -> bool:
+        return destination.info is ISLAND and len(body.blocks) == 1
+
+    def refuse_op(self, op: Operation) -> Reason | None:
+        node = v1_control_flow(op) if op.info is GRAPH else None
+        if node is None:
+            return None
+        return Reason("v1-control-flow", f"the callee's graph has {node.name}, so it cannot be lifted", node)
+
+    def needs_lifting(self, op: Operation) -> bool:
+        return op.info is GRAPH
+
+    def lift(self, op: Operation) -> None:
+        lift(op)
+
+
+tf_executor.provide(INLINE_RULES, _ExecutorRules())

@@ -1,0 +1,1 @@
+"""Evaluating tf ops on constants, by family."""

@@ -1,0 +1,1 @@
+"""MLIR bytecode: reading and writing."""

@@ -1,0 +1,1 @@
+"""TensorFlow's protobuf formats: GraphDefs, SavedModels and checkpoints."""

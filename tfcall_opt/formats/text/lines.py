@@ -1,0 +1,167 @@
+"""Reading lines of a kind that was seen before.
+
+A model repeats a few hundred kinds of line. Once the parser has read one, all that follows its operands,
+short of its location, is remembered by spelling, and the next such line costs one regular expression and
+one look-up. Whatever is new, unusual or wrong is left to the parser.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from tfcall_opt.formats.text.attribute_parser import DICTIONARY_SPELLING, TENSOR_SPELLING
+from tfcall_opt.formats.text.scanner import SUFFIX_ID
+from tfcall_opt.formats.text.state import Argument, ParserState
+from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
+from tfcall_opt.ir.core import Block, Operation, Value
+from tfcall_opt.ir.limits import MAX_REGION_DEPTH
+from tfcall_opt.ir.locations import UNKNOWN, SourceLocation
+from tfcall_opt.ir.opinfo import OpInfo
+from tfcall_opt.ir.types import FunctionType, Type
+
+# The groups are the op's name, its operands and the rest of the line.
+_GENERIC_LINE = r'"([^"\\\n]++)"\(([^)\n]*+)\)([^\n]{1,2000}+)\n[ \n]*+(?=[%"}^a-km-z])'
+match_line = re.compile(rf"(?:(%{SUFFIX_ID}) = )?{_GENERIC_LINE}").match
+_WRAPPED_LINE = rf"(?:(%{SUFFIX_ID}), )?(%{SUFFIX_ID}) = ([a-z_. ]++){_GENERIC_LINE}"
+ALIASED_LOCATION = re.compile(rf"loc(\(#{SUFFIX_ID}\))")
+_match_parts = re.compile(rf"(?: <({DICTIONARY_SPELLING})>)?(?: ({DICTIONARY_SPELLING}))? : (.*)").match
+_match_argument = re.compile(
+    rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?, (?=%)"
+).match
+
+# What a generic op's line says after its operands: op, attributes, operand types and result types.
+_Template = tuple[OpInfo, DictAttr, Sequence[Type], Sequence[Type]]
+
+
+class RememberedLines:
+    def __init__(self, parser: ParserState) -> None:
+        self._parser = parser
+        self.ops: dict[str, OpInfo] = {}
+        self.templates: dict[tuple[str, str], _Template] = {}
+        # By the words before the quoted name: puts an op into another, which has one result more.
+        self.wrappers: dict[str, Callable[[Operation], Operation]] = {}
+
+    def read(self, block: Block) -> None:
+        self._plain(block)
+        if self.wrappers:
+            self._wrapped(block)
+
+    def _plain(self, block: Block) -> None:
+        """Read on while each line is a kind that was seen before, with operands that are in order."""
+        parser = self._parser
+        text, source, templates, visible = parser.text, parser.source, self.templates, parser.values.visible
+        position, last, previous = parser.pos, block.last, None
+        while line := match_line(text, position):
+            result, name, operand_text, rest = line.groups()
+            template, alias = templates.get((name, rest)), None
+            if template is None:
+                template, alias = self._look_closer(name, rest)
+            if template is None or result in visible:
+                break
+            info, attrs, inputs, outputs = template
+            operands = typed_operands(visible, operand_text, inputs)
+            if operands is None or len(outputs) != (result is not None):
+                break
+            location = SourceLocation(source, line.start(2) - 1)
+            if alias:
+                parser.deferred_locations.append((location, line.end(4) - len(alias)))
+            op = Operation(info, operands, outputs, attrs, location)
+            if result is not None:
+                visible[result] = op.results[0]
+            # This is `block.append`, written out.
+            op.block, op.prev = block, last
+            if last is None:
+                block.first = op
+            else:
+                last.next = op
+            position, last, previous = line.end(), op, line
+        if previous:
+            parser.end, parser.pos, block.last = previous.end(4), position, last
+
+    def _wrapped(self, block: Block) -> None:
+        """The same for lines on which custom syntax does nothing but wrap one generic op."""
+        parser = self._parser
+        text, source, templates, visible = parser.text, parser.source, self.templates, parser.values.visible
+        match = re.compile(_WRAPPED_LINE).match
+        while parser.region_depth < MAX_REGION_DEPTH and (line := match(text, parser.pos)):
+            first, last, prefix, name, operand_text, rest = line.groups()
+            wrap = self.wrappers.get(prefix)
+            template, alias = templates.get((name, rest)), None
+            if template is None:
+                template, alias = self._look_closer(name, rest)
+            if wrap is None or template is None or first in visible or last in visible or first == last:
+                return
+            info, attrs, inputs, outputs = template
+            operands = typed_operands(visible, operand_text, inputs)
+            if operands is None or len(outputs) != (first is not None):
+                return
+            location = SourceLocation(source, line.start(4) - 1)
+            if alias:
+                parser.deferred_locations.append((location, line.end(6) - len(alias)))
+            op = wrap(Operation(info, operands, outputs, attrs, location))
+            if first is not None:
+                visible[first] = op.results[0]
+            visible[last] = block.insert(op, None).results[-1]
+            parser.end, parser.pos = line.end(6), line.end()
+
+    def _look_closer(self, name: str, rest: str) -> tuple[_Template | None, str | None]:
+        """The template of a line that is not remembered as a whole, and the `(#alias)` of its location."""
+        kind, alias = split_location(rest)
+        return self.templates.get((name, kind)) or self._template_from_parts(name, kind), alias
+
+    def _template_from_parts(self, name: str, rest: str) -> _Template | None:
+        """A new kind of line often combines an op, dictionaries and a signature that were seen before."""
+        parser = self._parser
+        info, parts, known = self.ops.get(name), _match_parts(rest), parser.by_spelling
+        if info is None or parts is None:
+            return None
+        properties = known.get(parts[1]) if parts[1] else None
+        plain, signature = known.get(parts[2]) if parts[2] else NO_ATTRIBUTES, known.get(parts[3])
+        if (
+            not isinstance(plain, DictAttr)
+            or not isinstance(signature, FunctionType)
+            or (parts[1] and properties is None)
+        ):
+            return None
+        attrs = parser.all_attributes(info, properties, plain, UNKNOWN)
+        template = self.templates[name, rest] = info, attrs, signature.inputs, signature.results
+        return template
+
+    def arguments(self) -> Iterator[tuple[Argument, DictAttr]]:
+        """Read `%name: type {attributes}, ` for as long as those types and attributes were seen before."""
+        parser = self._parser
+        text, source, known = parser.text, parser.source, parser.by_spelling
+        while found := _match_argument(text, parser.pos):
+            name, type_text, attrs_text = found.groups()
+            type, attrs = known.get(type_text), known.get(attrs_text) if attrs_text else NO_ATTRIBUTES
+            if not isinstance(type, Type) or not isinstance(attrs, DictAttr):
+                return
+            start = parser.pos
+            parser.end = parser.pos = found.end()
+            yield ((name, start), type, SourceLocation(source, start)), attrs
+
+
+def split_location(rest: str) -> tuple[str, str | None]:
+    """A line's end without its `loc(#alias)`, if it has one, and that `(#alias)`."""
+    kind, _, last_word = rest.rpartition(" ")
+    found = ALIASED_LOCATION.fullmatch(last_word)
+    return (kind, found[1]) if found else (rest, None)
+
+
+def typed_operands(visible: dict[str, Value], operand_text: str, types: Sequence[Type]) -> list[Value] | None:
+    """The operands of a remembered line, if they are plainly spelled, defined and of the right types."""
+    try:
+        if len(types) == 1:
+            only = visible[operand_text]
+            return [only] if only.type is types[0] else None
+        if len(types) == 2:
+            left, _, right = operand_text.partition(", ")
+            first, second = visible[left], visible[right]
+            return [first, second] if first.type is types[0] and second.type is types[1] else None
+        if not operand_text:
+            return None if types else []
+        operands = [visible[name] for name in operand_text.split(", ")]
+    except KeyError:
+        return None
+    return operands if tuple([operand.type for operand in operands]) == types else None

@@ -1,0 +1,34 @@
+"""What the readers of single kinds of attribute may ask of the one that reads them all."""
+
+from __future__ import annotations
+
+from tfcall_opt.formats.text.scanner import Scanner
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.limits import MAX_ATTRIBUTE_DEPTH
+from tfcall_opt.ir.source import Source
+from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.types import Type
+
+
+class AttributeReader(Scanner):
+    def __init__(self, source: Source, context: Context) -> None:
+        super().__init__(source)
+        self.context = context
+        self.aliases: dict[str, Attribute] = {}
+
+    def attribute(self) -> Attribute:
+        raise NotImplementedError
+
+    def type(self) -> Type:
+        raise NotImplementedError
+
+    def types(self) -> list[Type]:
+        return self.separated(self.type)
+
+    def result_types(self) -> list[Type]:
+        """What follows an arrow: one type, or any number in parentheses."""
+        return self.bracketed("(", self.type) if self.at("(") else [self.type()]
+
+    def too_deep(self) -> OptError:
+        return self.error(f"types and attributes may nest at most {MAX_ATTRIBUTE_DEPTH} deep")
