@@ -92,7 +92,7 @@ class _Round:
                     if not top_down:
                         add(op)
                 elif info.is_constant:
-                    if pool.add(op) and not op.results[0].uses:
+                    if pool.add(op) and (not op.results[0].uses or rewrites[info] is not NO_REWRITES):
                         add(op)
                 elif not only_constants and (
                     rewrites[info] is not NO_REWRITES
