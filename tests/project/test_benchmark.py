@@ -15,8 +15,8 @@ def test_a_network_flattens_to_one_function(in_islands):
 
 def test_the_benchmark_prints_a_row_for_the_input_named(tmp_path):
     (tmp_path / "chain-10k.mlir").write_text(INLINABLE)
-    command = [sys.executable, "-m", "tools.benchmark", "--runs=1", f"--inputs={tmp_path}", "chain-10k"]
+    command = [sys.executable, "-m", "tools.benchmark", "--runs=1", f"--inputs={tmp_path}", "chain-10k.mlir"]
     result = subprocess.run(command, capture_output=True, text=True, env=environment(), check=True)
     _, _, row = result.stdout.splitlines()
-    assert row.startswith("| chain-10k | --inline | ourselves on chain-1k |")
+    assert row.startswith("| chain-10k.mlir | --inline | ourselves on chain-1k |")
     assert (tmp_path / "chain-10k.mlir").read_text() == INLINABLE
