@@ -20,7 +20,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
-from tfcall_opt.ir.opinfo import Effects, OpFacts
+from tfcall_opt.ir.opinfo import DeclaredEffects, OpFacts
 from tfcall_opt.ops.table import FACTS
 from tools.opdef_table import runtime_ops, write_table
 
@@ -81,7 +81,16 @@ STATED: dict[str, OpFacts] = {
     "func.func": {"default_dialect": "func"},
     "stablehlo.while": {"argument_name": "iterArg"},
 }
+# These do nothing but run their regions or the functions that they name, or pass values on.
+ONLY_INNER_EFFECTS = (
+    *("func.call", "tf.StatefulPartitionedCall", "tf.LegacyCall"),
+    *("tf.If", "tf.Case", "tf.While", "tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion"),
+    *[f"tf_device.{name}" for name in ("launch", "cluster", "replicate", "parallel_execute")],
+    *("tf_device.launch_func", "tf_device.cluster_func"),
+    *[f"tf_executor.{name}" for name in ("graph", "island", "fetch", "yield", "Switch", "_SwitchN", "Merge")],
+)
 ELEMENT_TYPES = {
+    "uint8": "ui8",
     "float32": "f32",
     "int32": "i32",
     "int64": "i64",
@@ -95,6 +104,7 @@ ELEMENT_TYPES = {
 }
 SAMPLE_ATTRIBUTES = {
     "list(type)": "[f32]",
+    "list(string)": '["a"]',
     "list(shape)": "[#tf_type.shape<*>]",
     "ArrayAttr": "[]",
     "BoolAttr": "false",
@@ -179,13 +189,19 @@ def run_passes(text: str, pipeline: str) -> str | None:
         return None
 
 
+def must_run(text: str, pipeline: str) -> str:
+    """For a sample that is known to be valid. A failure here says nothing about the op."""
+    return str(tf.mlir.experimental.run_pass_pipeline(text, pipeline, False))
+
+
 def sample_types(arguments: Any, definition: Any, preferred: str) -> list[str]:
     elements = []
     for argument in arguments:
         allowed = [argument.type] if argument.type else []
         for attribute in definition.attr:
             if attribute.name == argument.type_attr:
-                allowed = list(attribute.allowed_values.list.type)
+                default = attribute.default_value.type
+                allowed = list(attribute.allowed_values.list.type) or ([default] if default else [])
         choices = [ELEMENT_TYPES.get(tf.as_dtype(choice).name) for choice in allowed] or [preferred]
         elements.append(preferred if preferred in choices else next(filter(None, choices), preferred))
     return elements
@@ -248,18 +264,18 @@ def probe(name: str, facts: OpFacts, stores_defaults: bool) -> None:
 def survives_pruning(name: str, arguments: str, op: str) -> bool:
     graph = f"tf_executor.graph {{\ntf_executor.island wraps {op}\ntf_executor.fetch\n}}"
     text = function(arguments, graph).replace("@main", "@graph")
-    return name in (run_passes(text, "func.func(tf-executor-graph-pruning)") or "")
+    return name in must_run(text, "func.func(tf-executor-graph-pruning)")
 
 
 def function(arguments: str, body: str) -> str:
     return f"func.func private @callee()\nfunc.func @main({arguments}) {{\n{body}\nreturn\n}}"
 
 
-def observed_effects(name: str, arguments: str, op: str, outputs: list[str]) -> Effects:
+def observed_effects(name: str, arguments: str, op: str, outputs: list[str]) -> DeclaredEffects:
     """CSE erases an unused op that is harmless, and merges reads unless a write comes between."""
 
     def survivors(body: str) -> int:
-        return (run_passes(function(arguments, body), "cse") or f'"{name}"' * 2).count(f'"{name}"')
+        return must_run(function(arguments, body), "cse").count(f'"{name}"')
 
     def twice(between: str) -> str:
         first, second = (f"%{value}:{len(outputs)} = {op}\n" for value in "ab")
@@ -302,14 +318,15 @@ def main() -> None:
                     facts.setdefault("effects", "unknown")
                 probe(name, facts, "StoresDefaults" in words)
                 if "effects" not in facts:
-                    print(f"no valid sample of {name}: assuming the worst of it", file=sys.stderr)
-                    facts["traits"].append("MustExecute")
+                    print(f"no valid sample of {name}: its effects stay unknown", file=sys.stderr)
             rows[name] = facts
     for definition in definitions:
         name = f"tf.{definition.name}"
         if name not in rows and (row := undeclared_op(name, definition)):
             rows[name] = row
     rows["tf_executor.island"]["traits"].append("KeepsConstants")
+    for name in ONLY_INNER_EFFECTS:
+        rows[name]["traits"].append("OnlyInnerEffects")
     write_table(FACTS, {name: _stated(facts | STATED.get(name, {})) for name, facts in rows.items()})
 
 

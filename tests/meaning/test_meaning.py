@@ -4,6 +4,7 @@ from hypothesis import Phase, given, settings, strategies
 import tfcall_opt
 from meaning.evaluator import evaluate
 from meaning.programs import programs
+from tfcall_opt.analysis import effects
 from tfcall_opt.dialects.tf import calls
 from tfcall_opt.passes import new_registry
 
@@ -59,6 +60,7 @@ def test_flatten_changes_nothing_the_second_time(text):
 @pytest.mark.parametrize("name", ["tf-device-convert-launch-func-to-tf-call", "tf-case-to-call"])
 def test_a_broken_effect_rule_is_caught(monkeypatch, name):
     monkeypatch.setattr(calls, "has_effects", lambda function, context: False)
+    monkeypatch.setattr(effects, "function_effects", lambda function, context: effects.NONE)
 
     @settings(max_examples=300, phases=[Phase.generate])
     @given(programs())

@@ -1,6 +1,6 @@
 import pytest
 
-from tfcall_opt.dialects.tf.devices import merge_devices
+from tfcall_opt.dialects.tf.devices import device_type, merge_devices
 
 
 @pytest.mark.parametrize(
@@ -16,3 +16,11 @@ from tfcall_opt.dialects.tf.devices import merge_devices
 )
 def test_open_fields_come_from_the_call(own, inherited, merged):
     assert merge_devices(own, inherited) == merged
+
+
+@pytest.mark.parametrize(
+    ("device", "type"),
+    [("/gpu:0", "GPU"), ("/job:a/device:GPU:1", "GPU"), ("/job:GPU/cpu:0", "CPU"), ("", ""), ("GPU?", "")],
+)
+def test_the_type_of_a_device_does_not_depend_on_its_spelling(device, type):
+    assert device_type(device) == type

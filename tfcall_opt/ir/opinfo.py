@@ -14,8 +14,8 @@ from tfcall_opt.ir.types import I32
 
 # An unregistered op's `<{...}>` is kept among its attributes, under a name that no attribute can have.
 OPAQUE_PROPERTIES = ""
-# "read" and "allocate" may be erased when unused; "nested" has the effects of what its regions hold.
-Effects = Literal["none", "read", "allocate", "nested", "unknown"]
+# What the op's dialect declares; "nested" means those of its regions. `analysis/effects.py` knows more.
+DeclaredEffects = Literal["none", "read", "allocate", "nested", "unknown"]
 
 
 class OpFacts(TypedDict, total=False):
@@ -31,7 +31,7 @@ class OpFacts(TypedDict, total=False):
     defaults: dict[str, object]  # only those that are stored, and so print, when left out
     parents: list[str]
     traits: list[str]
-    effects: Effects
+    effects: DeclaredEffects
     callee: str  # the attribute that names the callee, if this is a direct call
     default_dialect: str  # the dialect whose prefix may be left out directly inside this op
     argument_name: str  # what the arguments of its regions print as, in place of `arg`
@@ -52,7 +52,7 @@ class OpInfo:
         self.inherent: Mapping[str, str] = facts.get("attributes", {})
         self.required: Sequence[str] = facts.get("required", ())
         self.parents: Sequence[str] = facts.get("parents", ())
-        self.effects: Effects = facts.get("effects", "unknown")
+        self.effects: DeclaredEffects = facts.get("effects", "unknown")
         self.callee_attribute = facts.get("callee")
         self.default_dialect = facts.get("default_dialect", "")
         self.argument_name = facts.get("argument_name")

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from tfcall_opt.dialects.tf.effects import has_effects
+from tfcall_opt.analysis.effects import function_effects
 from tfcall_opt.dialects.tf.ops import PARTITIONED_CALL, STATEFUL_CALL, device_and_underscored
 from tfcall_opt.ir.attributes import TRUE, ArrayAttr, StringAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
-from tfcall_opt.ir.symbols import function_type
+from tfcall_opt.ir.symbols import function_type, has_body
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.rewrite.folding import constant_int, dense_constant
 from tfcall_opt.rewrite.rewriter import Rewriter
 
 _NO_CONFIGURATION = dict.fromkeys(("config", "config_proto", "executor_type"), StringAttr(""))
+
+
+def has_effects(function: Operation | None, context: Context) -> bool:
+    """Whether a call of it must be a stateful one."""
+    effects = function_effects(function, context)
+    return effects.may_write or effects.allocates
 
 
 def _build_call(
@@ -44,7 +50,8 @@ def call_known_branch(case: Operation, rewriter: Rewriter) -> bool:
     branches = case.attr("branches", ArrayAttr)
     callee = branches[index if 0 <= index < len(branches) else -1]
     function = rewriter.context.symbols.resolve(case, callee.symbols[0])
-    stateful = case.attrs.get("is_stateless") is not TRUE and has_effects(function, rewriter.context)
+    is_promised = case.attrs.get("is_stateless") is TRUE and not (function and has_body(function))
+    stateful = not is_promised and has_effects(function, rewriter.context)
     rewriter.replace(
         case,
         _build_call(
@@ -62,7 +69,10 @@ def call_known_side(branch: Operation, rewriter: Rewriter) -> bool:
     if condition is None or constant is None or (constant.type.shape and not condition):
         return False
     callee = branch.attrs.by_name["then_branch" if condition else "else_branch"]
-    stateful = branch.attrs.get("is_stateless") is not TRUE
+    function = rewriter.context.symbols.resolve(branch, callee.symbols[0])
+    stateful = branch.attrs.get("is_stateless") is not TRUE or (
+        function is not None and has_body(function) and has_effects(function, rewriter.context)
+    )
     rewriter.replace(
         branch,
         _build_call(

@@ -36,6 +36,12 @@ def is_device_name(text: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
+def device_type(device: str) -> str:
+    """Such as "GPU", however the name spells it. Empty if the name leaves it open, or is none."""
+    return (_parse(device) or {}).get("type", "")
+
+
+@lru_cache(maxsize=1024)
 def merge_devices(own: str, inherited: str) -> str:
     """`own`, with the fields that it leaves open taken from `inherited`."""
     if not own:

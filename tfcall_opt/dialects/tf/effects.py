@@ -1,73 +1,89 @@
-"""Whether running a function may do anything but compute its results."""
+"""The effects of tf ops: what the dialect declares, completed from the OpDefs and the operands' types."""
 
 from __future__ import annotations
 
-from tfcall_opt.analysis.callgraph import components
-from tfcall_opt.analysis.effects import ACTUAL_EFFECTS, HARMLESS
+from functools import cache
+
+from tfcall_opt.analysis.effects import (
+    ALLOCATES,
+    ELSEWHERE,
+    NONE,
+    OWN_EFFECTS,
+    UNKNOWN_EFFECTS,
+    Effects,
+)
+from tfcall_opt.dialects.tf.opinfo import definition_of
 from tfcall_opt.dialects.tf.ops import tf
-from tfcall_opt.ir.context import Context
+from tfcall_opt.dialects.tf.types import is_reference, is_resource
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.opinfo import Effects
-from tfcall_opt.ir.symbols import has_body
+from tfcall_opt.ir.types import Type, element_of
+from tfcall_opt.ops.opdefs import OpDef
 
-# These count by what they hold and reach, not by their own kind.
-_CARRIERS = {
-    *("func.call", "tf.PartitionedCall", "tf.StatefulPartitionedCall", "tf.LegacyCall"),
-    *("tf.If", "tf.Case", "tf.While", "tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion"),
-    *("tf_device.launch", "tf_device.cluster", "tf_device.replicate", "tf_device.parallel_execute"),
-    *("tf_device.launch_func", "tf_device.cluster_func"),
-    *("tf_executor.graph", "tf_executor.island", "tf_executor.fetch", "tf_executor.yield"),
+# An OpDef tells no read from a write. These only look at what their operands stand for.
+_READERS = {
+    *("tf.IsVariableInitialized", "tf.RefIdentity", "tf.DisableCopyOnRead"),
+    *("tf._ReadVariablesOp", "tf.ReadVariableXlaSplitND"),
 }
+# Each of these stands for a thing of its own, whatever its attributes: a variable, table, feed or buffer.
+_SOURCES = {
+    *("tf.Variable", "tf.VariableV2", "tf.TemporaryVariable", "tf._VarHandlesOp"),
+    *("tf.MutableHashTable", "tf.MutableHashTableOfTensors", "tf.MutableDenseHashTable"),
+    *("tf.Placeholder", "tf.PlaceholderV2", "tf.PlaceholderWithDefault"),
+    *("tf.Empty", "tf.DeepCopy"),
+}
+# Parts of the names of the ops that run Python code, or a dataset.
+_RUNNERS = ("PyFunc", "Iterator", "DatasetTo", "FromDataset", "SaveDataset", "ReduceDataset")
 
 
-_BY_GRAVITY: tuple[Effects, ...] = ("none", "read", "unknown")
+def own_effects(op: Operation) -> Effects:
+    info = op.info
+    if info.name in _SOURCES or info.effects == "allocate":
+        return ALLOCATES
+    if info.effects == "none" or "OnlyInnerEffects" in info.traits:
+        return _reading_references(op)
+    if info.effects == "read" or info.name in _READERS:
+        return Effects(reads=_handles(op) or frozenset([ELSEWHERE]))
+    definition = definition_of(info)
+    if definition is None:
+        return UNKNOWN_EFFECTS
+    if definition.is_stateful or any(argument.is_ref for argument in definition.inputs):
+        return UNKNOWN_EFFECTS if _runs_unseen_code(op) else _changing_state(op, definition)
+    # The dialect knows better than the OpDef, and an op without outputs can only be there for an effect.
+    return UNKNOWN_EFFECTS if info.registered or not definition.outputs else _reading_references(op)
 
 
-def has_effects(function: Operation | None, context: Context) -> bool:
-    """True when it, or a function that it reaches, is unknown or holds an op that could not be erased."""
-    return _worst_effects(function, context) == "unknown"
+def _changing_state(op: Operation, definition: OpDef) -> Effects:
+    """It writes through its resources and declared references. Other references are only read."""
+    inputs, references = definition.inputs, _reading_references(op).reads
+    if len(inputs) == len(op.operands) and not any(argument.is_list for argument in inputs):
+        declared = {index for index, argument in enumerate(inputs) if argument.is_ref}
+    else:
+        declared = {*references} if any(argument.is_ref for argument in inputs) else set()
+    written = (_handles(op) - references) | declared
+    return Effects(references - written, written or frozenset([ELSEWHERE]))
 
 
-def _no_function_effects(context: Context) -> dict[Operation, Effects]:
-    return {}
+@cache
+def _is_reference(type: Type) -> bool:
+    return is_reference(element_of(type))
 
 
-def _worst_effects(function: Operation | None, context: Context) -> Effects:
-    if function is None:
-        return "unknown"
-    known = context.analysis(_no_function_effects)
-    reached: dict[Operation, list[Operation]] = {}
-    own: dict[Operation, set[Effects]] = {}
-
-    def unsettled_successors(current: Operation) -> list[Operation]:
-        ops = current.regions[0].walk() if has_body(current) else []
-        named = [context.symbols.resolve(op, reference) for op in ops for reference in op.attrs.symbols]
-        own[current] = {*map(_own_effects, ops)} if ops and None not in named else {"unknown"}
-        reached[current] = [symbol for symbol in named if symbol]
-        return [symbol for symbol in reached[current] if symbol not in known]
-
-    for component in components([] if function in known else [function], unsettled_successors):
-        found = [effects for member in component for effects in own[member]]
-        found += [known[symbol] for member in component for symbol in reached[member] if symbol in known]
-        known.update(dict.fromkeys(component, max(found, key=_BY_GRAVITY.index)))
-    return known[function]
+def _reading_references(op: Operation) -> Effects:
+    """Any op that is given a reference variable reads it as it runs."""
+    for operand in op.operands:
+        if _is_reference(operand.type):
+            return Effects(reads=frozenset([i for i, v in enumerate(op.operands) if _is_reference(v.type)]))
+    return NONE
 
 
-def _own_effects(op: Operation) -> Effects:
-    if op.info.effects in ("none", "nested") or op.info.name in _CARRIERS:
-        return "none"
-    return "read" if op.info.effects in HARMLESS else "unknown"
+def _handles(op: Operation) -> frozenset[int]:
+    types = enumerate(op.operand_types)
+    return frozenset([index for index, type in types if is_resource(type) or _is_reference(type)])
 
 
-def _legacy_call_effects(call: Operation, context: Context) -> Effects:
-    """TensorFlow declares it pure, although it is the call of every v1 function, with state or without."""
-    return _worst_effects(context.symbols.callee(call), context)
+def _runs_unseen_code(op: Operation) -> bool:
+    """Python code, or a dataset's functions, which hold the variables that they captured."""
+    return any(word in op.name for word in _RUNNERS)
 
 
-def _stateless_call_effects(call: Operation, context: Context) -> Effects:
-    """It promises to change nothing. Its callee may still read a variable."""
-    return "none" if _worst_effects(context.symbols.callee(call), context) == "none" else "read"
-
-
-tf.provide(ACTUAL_EFFECTS, _legacy_call_effects, "LegacyCall")
-tf.provide(ACTUAL_EFFECTS, _stateless_call_effects, "PartitionedCall")
+tf.provide(OWN_EFFECTS, own_effects)
