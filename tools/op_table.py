@@ -31,6 +31,8 @@ HEADERS = (
     f"{_MLIR}/Dialect/Arith/IR/ArithOps.h.inc",
     f"{_MLIR}/Dialect/ControlFlow/IR/ControlFlowOps.h.inc",
     f"{_MLIR}/Dialect/Func/IR/FuncOps.h.inc",
+    f"{_MLIR}/Dialect/MLProgram/IR/MLProgramOps.h.inc",
+    f"{_MLIR}/Dialect/SCF/IR/SCFOps.h.inc",
     f"{_MLIR}/Dialect/Shape/IR/ShapeOps.h.inc",
     f"{_MLIR}/Dialect/Tensor/IR/TensorOps.h.inc",
     "external/stablehlo/stablehlo/dialect/ChloOps.h.inc",
@@ -79,6 +81,9 @@ STATED: dict[str, OpFacts] = {
     "tf_device.remote_run": {"callee": "callee"},
     "builtin.module": {"default_dialect": "builtin"},
     "func.func": {"default_dialect": "func"},
+    "ml_program.global_load": {"effects": "read"},
+    "ml_program.global_load_const": {"effects": "none"},
+    "scf.execute_region": {"effects": "nested"},
     "stablehlo.while": {"argument_name": "iterArg"},
 }
 # These do nothing but run their regions or the functions that they name, or pass values on.

@@ -14,6 +14,7 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.dialect import Hook
 from tfcall_opt.ir.symbols import has_body
+from tfcall_opt.ir.verbatim import is_kept_as_text
 
 # Among `reads` and `writes`: state that no operand stands for, such as a random generator, a file, or a
 # variable that a callee finds by its name. It may be the very state that another op's operand stands for.
@@ -141,7 +142,7 @@ def _gathered(holder: Operation, own: Effects, context: Context) -> set[Effects]
 
 
 def _named_functions(holder: Operation, found: set[Effects], context: Context) -> list[Operation]:
-    """Those with a body that `holder` and the ops in it name. Adds to `found` for the other symbols."""
+    """Those with a body that `holder` and the ops in it name. Adds to `found` for those without."""
     functions = []
     for op in holder.walk():
         if op.attrs.symbols and not op.info.is_constant and not op.info.is_function:
@@ -149,7 +150,7 @@ def _named_functions(holder: Operation, found: set[Effects], context: Context) -
                 symbol = context.symbols.resolve(op, reference)
                 if symbol is not None and has_body(symbol):
                     functions.append(symbol)
-                else:
+                elif symbol is None or symbol.info.is_function or is_kept_as_text(symbol):
                     # With no body to look at, only the op's own word is left.
                     is_silent = op.info.effects == "unknown" or "OnlyInnerEffects" in op.info.traits
                     found.add(UNKNOWN_EFFECTS if is_silent else READS_ELSEWHERE)
