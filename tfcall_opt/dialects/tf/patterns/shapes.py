@@ -39,6 +39,11 @@ def known_shape(op: Operation) -> Sequence[Attribute] | None:
     return [constant] if constant else None
 
 
+def known_shapes(op: Operation) -> Sequence[Attribute] | None:
+    known = [constant for constant in map(_shape_constant, op.operands, op.results) if constant]
+    return known if len(known) == len(op.operands) == len(op.results) else None
+
+
 @tf.folds("Rank", "Size")
 def known_count(op: Operation) -> Sequence[Attribute] | None:
     type = op.operands[0].type
