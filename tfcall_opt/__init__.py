@@ -1,12 +1,34 @@
 """tfcall-opt: MLIR passes for TensorFlow's dialects, without TensorFlow. `__all__` is the public API."""
 
-from tfcall_opt.api import Module, optimize, parse
-from tfcall_opt.ir.attributes import StringAttr
-from tfcall_opt.ir.builder import Builder
-from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.diagnostics import OptError
-from tfcall_opt.pipeline.base import Pass, option
 from tfcall_opt.version import __version__
+
+# Nothing heavy is imported here, not even `typing`: the command must be handling Ctrl-C before that.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tfcall_opt.api import (
+        Builder,
+        Module,
+        Operation,
+        OptError,
+        Pass,
+        StringAttr,
+        load,
+        optimize,
+        option,
+        parse,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'tfcall_opt' has no attribute '{name}'")
+        import tfcall_opt.api
+
+        return getattr(tfcall_opt.api, name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "Builder",
@@ -16,6 +38,7 @@ __all__ = [
     "Pass",
     "StringAttr",
     "__version__",
+    "load",
     "optimize",
     "option",
     "parse",

@@ -1,24 +1,39 @@
-"""The library's interface: read a module, run passes on it, print it."""
+"""The library's interface: read a module or a model, run passes on it, print or save it."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 
+from tfcall_opt.formats.graph.choice import ModelChoice
+from tfcall_opt.formats.kinds import FORMATS, MLIR, MODELS
+from tfcall_opt.formats.reading import Input, open_input, refuse_idle_choices
 from tfcall_opt.formats.text.printer import PrintOptions
-from tfcall_opt.formats.text.sources import as_source
-from tfcall_opt.ir.core import Operation
+from tfcall_opt.formats.writing import choose_target
+from tfcall_opt.ir.attributes import StringAttr as StringAttr
+from tfcall_opt.ir.builder import Builder as Builder
+from tfcall_opt.ir.core import Operation as Operation
+from tfcall_opt.ir.diagnostics import OptError as OptError
+from tfcall_opt.ir.locations import SourceLocation
+from tfcall_opt.ir.source import Source
+from tfcall_opt.ir.spelling import to_bytes
 from tfcall_opt.passes import new_registry
-from tfcall_opt.pipeline.base import Pass
+from tfcall_opt.pipeline.base import Pass as Pass
+from tfcall_opt.pipeline.base import option as option
 from tfcall_opt.pipeline.manager import PassManager
 from tfcall_opt.pipeline.text import parse_pipeline
 from tfcall_opt.program import Program
 
+# Several names, or one text of them with commas between, as on the command line.
+Names = str | Iterable[str]
+
 
 class Module:
-    """Verified IR. Get one from `parse`."""
+    """Verified IR. Get one from `load` or `parse`."""
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, origin: Input, choice: ModelChoice) -> None:
+        self._origin = origin._replace(text="", data=b"")
+        self._program = Program(origin, choice)
 
     @property
     def op(self) -> Operation:
@@ -32,11 +47,11 @@ class Module:
     def run(self, pipeline: str, *, passes: Iterable[type[Pass]] = ()) -> None:
         """Run a pipeline, such as `inline,symbol-dce`, in place. It may name the given `passes` too.
 
-        After an `OptError` from a pass, the module is half transformed: parse it again.
+        After an `OptError` from a pass, the module is half transformed: read it again.
         """
         registry = new_registry()
         registry.add(passes)
-        self._program.run(PassManager(registry, parse_pipeline(pipeline)))
+        self._program.run(PassManager(registry, parse_pipeline(_encodable(pipeline, "<pipeline>"))))
 
     def print(
         self,
@@ -49,13 +64,49 @@ class Module:
         """The text that the command would write. Each option is one of its `--mlir-...` flags."""
         return "".join(self._program.print(PrintOptions(generic, debuginfo, local_scope, elide_above)))
 
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        emit: str | None = None,
+        signature: Names = (),
+        generic: bool = False,
+        debuginfo: bool = False,
+        local_scope: bool = False,
+        elide_above: int | None = None,
+    ) -> None:
+        """Write what the command would with `-o path` and `--emit`. A failure leaves `path` as it was."""
+        target = choose_target(self._origin, _file_name(path), _format(emit))
+        if signature and target.format not in MODELS:
+            raise OptError(f"a signature is chosen for a model, and {target.path} would be MLIR")
+        self._program.verify(self.op, "changes made through Module.op")
+        self._program.context.warnings += [target.warning] if target.warning else []
+        options = PrintOptions(generic, debuginfo, local_scope, elide_above)
+        self._program.write(target, options, _names(signature))
+
     def __str__(self) -> str:
         return self.print()
 
 
+def load(
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    tags: Names = (),
+    signature: Names = (),
+    inputs: Names = (),
+    outputs: Names = (),
+) -> Module:
+    """Read and verify a SavedModel, a GraphDef or MLIR. `format` is `--from`; the rest are their flags."""
+    origin = open_input(_file_name(path), _format(format))
+    choice = ModelChoice(_names(tags), _names(signature), _names(inputs), _names(outputs))
+    refuse_idle_choices(origin, choice, None)
+    return Module(origin, choice)
+
+
 def parse(text: str, name: str = "<input>") -> Module:
     """Read and verify MLIR text. `name` is the file name that diagnostics and locations show."""
-    return Module(Program(as_source(text, name)))
+    return Module(Input(_encodable(name, "<name>"), MLIR, _encodable(text, name)), ModelChoice())
 
 
 def optimize(text: str, pipeline: str) -> str:
@@ -63,3 +114,35 @@ def optimize(text: str, pipeline: str) -> str:
     module = parse(text)
     module.run(pipeline)
     return module.print()
+
+
+def _encodable(text: str, name: str) -> str:
+    """Surrogates that stand for stray bytes are fine; no file could hold any other."""
+    try:
+        if not text.isascii():
+            to_bytes(text)
+    except UnicodeEncodeError as error:
+        message = f"U+{ord(text[error.start]):04X} is a lone surrogate, which UTF-8 cannot hold"
+        raise OptError(
+            message, SourceLocation(Source(text[: error.start] + "?", name), error.start)
+        ) from None
+    return text
+
+
+def _file_name(path: str | os.PathLike[str]) -> str:
+    """Unlike on the command line, `-` is a file."""
+    name = _encodable(os.fspath(path), "<path>")
+    if not name or "\0" in name:
+        raise OptError(f"{name!r} is not the name of a file")
+    return os.path.join(os.curdir, name) if name == "-" else name
+
+
+def _format(name: str | None) -> str | None:
+    if name is not None and name not in FORMATS:
+        raise OptError(f"a format is one of {', '.join(FORMATS)}, not {name!r}")
+    return name
+
+
+def _names(given: Names) -> tuple[str, ...]:
+    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+    return tuple([_encodable(name, "<name>") for name in names if name])

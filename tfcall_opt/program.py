@@ -1,40 +1,40 @@
-"""One input from reading to printing, for both the command and the library."""
+"""One input from reading to writing, for both the command and the library."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
 from tfcall_opt.analysis.verify import verify
 from tfcall_opt.dialects import new_context
-from tfcall_opt.formats.text.file_parser import parse_file
-from tfcall_opt.formats.text.printer import PrintOptions, print_file
-from tfcall_opt.formats.text.sources import explain_unreadable, reject_several_dumps
+from tfcall_opt.formats.graph.choice import ModelChoice
+from tfcall_opt.formats.reading import Input, read_module
+from tfcall_opt.formats.text.printer import PrintOptions
+from tfcall_opt.formats.writing import Target, text_pieces, write_module
 from tfcall_opt.inline.decisions import DecisionLog
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.source import Source
+from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.manager import Observer, PassManager, Run
 
 
 class Program:
     """A module and its context. It is verified after reading and after a pipeline."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, origin: Input | Source, choice: ModelChoice) -> None:
         self.context = new_context()
-        reject_several_dumps(source)
-        try:
-            self.op = parse_file(source, self.context)
-        except OptError as error:
-            raise explain_unreadable(source, error) from None
+        self.choice = choice
+        self.op = read_module(origin, self.context, choice)
         verify(self.op, self.context)
 
     def run(
         self, manager: PassManager, observers: Sequence[Observer] = (), log: DecisionLog | None = None
-    ) -> None:
+    ) -> Findings:
+        run = Run(self.context, observers, log)
         if manager.root.steps:
-            Run(self.context, observers, log).steps(manager.root, self.op)
+            run.steps(manager.root, self.op)
             self.verify(self.op, "the passes")
+        return run.findings
 
     def verify(self, op: Operation, culprit: str) -> None:
         if op is self.op:
@@ -47,4 +47,10 @@ class Program:
             raise OptError(found.message, found.location, [*found.notes, note]) from None
 
     def print(self, options: PrintOptions) -> Iterable[str]:
-        return chain(print_file(self.op, self.context, options), "\n")
+        return text_pieces(self.op, self.context, options)
+
+    def write(self, target: Target, options: PrintOptions, signatures: tuple[str, ...] = ()) -> None:
+        """`signatures` narrows those that were read."""
+        choice = self.choice._replace(signatures=signatures or self.choice.signatures)
+        self.context.forget_analyses()
+        write_module(self.op, self.context, target, choice, options)

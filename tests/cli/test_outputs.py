@@ -6,7 +6,7 @@ import pytest
 
 import tfcall_opt
 from support import INLINABLE, PINNED
-from tfcall_opt.driver.files import write_text
+from tfcall_opt.formats.files import write_text
 
 INLINED = tfcall_opt.optimize(INLINABLE, "inline")
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from support import ROOT, environment
-from tfcall_opt.driver.flags import SWITCHES, VALUED
+from tfcall_opt.driver.settings import FLAGS
 from tools.pass_reference import PAGE, reference
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -57,7 +57,7 @@ def test_the_pass_reference_is_current():
 def test_every_flag_is_documented_and_has_a_lit_test():
     lit = "".join(path.read_text("utf-8") for path in (ROOT / "tests/lit").glob("*.mlir"))
     for text in ((ROOT / "docs/command.md").read_text("utf-8"), lit):
-        assert {*SWITCHES, *VALUED} - {*re.findall(r"--[\w-]+", text)} == set()
+        assert {flag.name for flag in FLAGS} - {*re.findall(r"--[\w-]+", text)} == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -66,6 +66,7 @@ def test_the_public_names():
             "Pass",
             "StringAttr",
             "__version__",
+            "load",
             "optimize",
             "option",
             "parse",

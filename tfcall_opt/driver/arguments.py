@@ -1,39 +1,39 @@
-"""Taking the pass flags out of a command line, in order, and spelling the rest as click expects."""
+"""Reading a command line. click cannot: any unknown flag may be a pass, and the order of passes counts."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.driver.flags import HARMLESS, SHORT, SWITCHES, VALUED
+from tfcall_opt.driver.settings import FLAGS, HARMLESS, PassFlag, Settings
 from tfcall_opt.ir.diagnostics import OptError
 
-_TRUTH = {"": True, "true": True, "1": True, "false": False, "0": False}
-
-# A pass's name, and the text of its options.
-PassFlag = tuple[str, str]
+_BY_NAME = {name.lstrip("-"): flag for flag in FLAGS for name in (flag.name, flag.short) if name}
 
 
-def split_arguments(arguments: Sequence[str]) -> tuple[tuple[PassFlag, ...], list[str], tuple[str, ...]]:
-    """The passes, the driver's flags and the inputs. As in LLVM's tools, one dash does for two."""
-    passes, flags, inputs, words = [], [], list[str](), iter(arguments)
+def read_arguments(arguments: Sequence[str]) -> Settings:
+    """As in LLVM's tools, one dash does for two."""
+    settings, words = Settings(), iter(arguments)
     for word in words:
         name, equals, value = word.lstrip("-").partition("=")
-        flag = SHORT.get(f"-{name}", f"--{name}")
+        if word.startswith("-j") and word[2:].isdigit():
+            name, equals, value = "j", "=", word[2:]
+        taken, flag = [word], _BY_NAME.get(name)
         if word == "--":
-            inputs += words
+            taken += words
+            settings.files += taken[1:]
         elif not word.startswith("-") or word == "-":
-            inputs.append(word)
-        elif word.startswith("-j") and word[2:].isdigit():
-            flags.append(f"--jobs={word[2:]}")
-        elif flag in VALUED:
-            given = value if equals else next(words, None)
-            if given is None:
-                raise OptError(f"{word} needs a value")
-            flags.append(f"{flag}={given}")
-        elif flag in SWITCHES:
-            if value.lower() not in _TRUTH:
-                raise OptError(f"{flag} takes true or false, not '{value}'")
-            flags += [flag] * _TRUTH[value.lower()]
-        elif flag not in HARMLESS:
-            passes.append((name, value))
-    return tuple(passes), flags, tuple(inputs)
+            settings.files.append(word)
+        elif flag:
+            if flag.value and not equals:
+                if (following := next(words, None)) is None:
+                    raise OptError(f"{word} needs a value")
+                taken.append(value := following)
+            setattr(settings, flag.field, flag.read(value, getattr(settings, flag.field)))
+        elif f"--{name}" not in HARMLESS:
+            settings.passes.append(PassFlag(name, value))
+        is_flag = word.startswith("-") and word not in ("-", "--")
+        if is_flag and (flag.field == "pass_pipeline" if flag else f"--{name}" not in HARMLESS):
+            settings.passes_at = len(settings.other_words)
+        else:
+            settings.other_words += taken
+    return settings

@@ -1,50 +1,100 @@
-"""The driver's own flags, with their help."""
+"""The kinds of flag. `Settings` declares each flag as a field of one of these kinds."""
 
-# Each with a name for its value.
-VALUED = {
-    "--output": ("FILE", "Write here in place of standard output."),
-    "--out-dir": ("DIR", "Write each result to a file of its input's name in this folder."),
-    "--jobs": ("N", "Work on this many files at once."),
-    "--pass-pipeline": ("TEXT", "Run a pipeline, such as 'builtin.module(inline,symbol-dce)'."),
-    "--load-pass-plugin": ("FILE_OR_MODULE", "Register the passes that Python code defines."),
-    "--report": ("FILE", "Write what --explain says as JSON."),
-    "--call-graph": ("FILE", "Write the final call graph as Graphviz DOT."),
-    "--mlir-elide-elementsattrs-if-larger": ("N", "Leave out constants of more elements."),
-    "--mlir-print-ir-before": ("PASSES", "Print the IR before these passes."),
-    "--mlir-print-ir-after": ("PASSES", "Print the IR after these passes."),
-}
-SWITCHES = {
-    "--split-input-file": "Treat the pieces between `// -----` lines, or IR dumps, as separate inputs.",
-    "--in-place": "Replace each input file by its result.",
-    "--diff": "Show what would change in each input, and write nothing.",
-    "--explain": "Say what became of each call, and why.",
-    "--fail-on-calls": "Exit with status 3, and write no output, if a call or launch_func remains.",
-    "--print-call-graph": "Draw the final call graph on standard error.",
-    "--verify-diagnostics": "Check the diagnostics against the input's expected-error comments.",
-    "--verify-each": "Verify after every pass, not only after the last.",
-    "--mlir-print-op-generic": "Print every op in generic form.",
-    "--mlir-print-debuginfo": "Print locations.",
-    "--mlir-print-local-scope": "Print attributes and locations in place, without aliases.",
-    "--mlir-print-ir-before-all": "Print the IR before every pass.",
-    "--mlir-print-ir-after-all": "Print the IR after every pass.",
-    "--mlir-print-ir-after-change": "Print the IR after a pass only if the pass changed it.",
-    "--mlir-print-ir-module-scope": "In these dumps, print the whole module.",
-    "--mlir-timing": "Report the time that each pass took.",
-    "--mlir-pass-statistics": "Report what each pass did.",
-    "--dump-pass-pipeline": "Print the pipeline, with all options, before running it.",
-    "--list-passes": "List the passes and their options, and exit.",
-    "--show-dialects": "List the dialects that are known, and exit.",
-    "--version": "Print the version and exit.",
-    "--help": "Print this text and exit.",
-}
-SHORT = {"-o": "--output", "-j": "--jobs", "-p": "--pass-pipeline", "-h": "--help"}
-# Scripts pass these to mlir-opt, and they mean nothing here.
-HARMLESS = (
-    "--allow-unregistered-dialect",
-    "--mlir-disable-threading",
-    "--mlir-print-assume-verified",
-    "--mlir-print-op-on-diagnostic",
-    "--mlir-print-stacktrace-on-diagnostic",
-    "--mlir-timing-display",
-    "--mlir-pass-statistics-display",
-)
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from tfcall_opt.ir.diagnostics import OptError
+
+T = TypeVar("T")
+_TRUTH = {"": True, "true": True, "1": True, "false": False, "0": False}
+
+
+class Flag(Generic[T]):
+    """As a field, it gives its default until the instance has a value of its own."""
+
+    default: T
+
+    def __init__(self, help: str, value: str = "", *, short: str = "") -> None:
+        """`value` names what follows the flag, if anything does."""
+        self.help = help
+        self.value = value
+        self.short = short
+
+    def __set_name__(self, owner: type, field: str) -> None:
+        self.field = field
+        self.name = "--" + field.rstrip("_").replace("_", "-")
+
+    def __get__(self, settings: object, owner: type) -> T:
+        return self.default
+
+    def read(self, text: str, earlier: T) -> T:
+        raise NotImplementedError
+
+
+class Switch(Flag[bool]):
+    default = False
+
+    def read(self, text: str, earlier: bool) -> bool:
+        if text.lower() not in _TRUTH:
+            raise OptError(f"{self.name} takes true or false, not '{text}'")
+        return _TRUTH[text.lower()]
+
+
+class Text(Flag[str | None]):
+    default = None
+
+    def read(self, text: str, earlier: str | None) -> str:
+        return text
+
+
+class Path(Text):
+    def read(self, text: str, earlier: str | None) -> str:
+        if not text:
+            raise OptError(f"the name of a file or folder to write to is empty, after {self.name}")
+        return text
+
+
+class Choice(Text):
+    def __init__(self, help: str, value: str, choices: Sequence[str]) -> None:
+        super().__init__(f"{help} One of {', '.join(choices)}.", value)
+        self.choices = choices
+
+    def read(self, text: str, earlier: str | None) -> str:
+        if text not in self.choices:
+            raise OptError(f"{self.name} takes one of {', '.join(self.choices)}, not '{text}'")
+        return text
+
+
+class Count(Flag[int | None]):
+    default = None
+
+    def __init__(self, help: str, minimum: int, *, short: str = "") -> None:
+        super().__init__(help, "N", short=short)
+        self.minimum = minimum
+
+    def read(self, text: str, earlier: int | None) -> int:
+        import click
+
+        try:
+            return int(click.IntRange(self.minimum)(text))
+        except click.BadParameter as error:
+            raise OptError(f"invalid value for {self.name}: {error.message}") from None
+
+
+class Repeated(Flag[tuple[str, ...]]):
+    default = ()
+
+    def read(self, text: str, earlier: tuple[str, ...]) -> tuple[str, ...]:
+        return *earlier, text
+
+
+class Names(Repeated):
+    """Commas separate them, and the flag may be repeated."""
+
+    def read(self, text: str, earlier: tuple[str, ...]) -> tuple[str, ...]:
+        names = [name.strip() for name in text.split(",") if name.strip()]
+        if not names:
+            raise OptError(f"{self.name} needs a name")
+        return *earlier, *names

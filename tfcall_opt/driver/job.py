@@ -1,66 +1,79 @@
-"""One input file from its text to its result. Diagnostics go to standard error; no file is written."""
+"""One input from reading to its written result. Diagnostics go to standard error."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from tfcall_opt.driver.files import STANDARD_STREAM, read_text
 from tfcall_opt.driver.instrumentation import Timer, observers_for, statistics_report
 from tfcall_opt.driver.settings import CALLS_REMAIN, FAILURE, SUCCESS, Settings, worst
-from tfcall_opt.formats.text.sources import SPLIT_MARKER, as_source, split
+from tfcall_opt.formats import kinds
+from tfcall_opt.formats.files import is_stream, write_text
+from tfcall_opt.formats.reading import Input, open_input, refuse_idle_choices
+from tfcall_opt.formats.text.sources import SPLIT_MARKER, split
+from tfcall_opt.formats.writing import Target, choose_target
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.source import Source
 from tfcall_opt.pipeline.manager import PassManager
 from tfcall_opt.program import Program
 
 if TYPE_CHECKING:
-    from tfcall_opt.reports.calls import CallReport, Json
+    from tfcall_opt.driver.progress import StatusLine
+    from tfcall_opt.reports.calls import CallReport
 
 
 class Outcome:
     def __init__(self) -> None:
         self.status = SUCCESS
-        # The result, or with `--diff` its difference from the input. Of use only after a success.
-        self.output: list[Iterable[str]] = []
-        self.is_unchanged = False
+        # With `--diff`, the lines to show.
+        self.diff: list[str] = []
         # One of each for every module that got through its pipeline.
-        self.reports: list[Json] = []
+        self.reports: list[dict[str, Any]] = []
         self.graphs: list[str] = []
 
-    def pieces(self) -> Iterable[str]:
-        """Can be read once."""
-        return chain.from_iterable(self.output)
 
-    def joined(self) -> str:
-        text = "".join(self.pieces())
-        self.output = [[text]]
-        return text
+def _may_read_lifted(settings: Settings, manager: PassManager) -> bool:
+    """Whether the first pass would lift every graph anyway, before anything sees the module."""
+    first = next(manager.root.passes(), None)
+    lifts = first and first.name in ("flatten", "freeze", "simplify") and getattr(first, "lift_graphs", True)
+    is_dumped = settings.mlir_print_ir_before or settings.mlir_print_ir_before_all
+    return bool(lifts and not (is_dumped or settings.diff or settings.explain or settings.report))
 
 
 class Job:
-    def __init__(self, settings: Settings, manager: PassManager, columns: int | None) -> None:
+    def __init__(
+        self, settings: Settings, manager: PassManager, columns: int | None, *, shows_progress: bool = False
+    ) -> None:
         """`columns` is the width of standard error, if that is a terminal."""
         self._settings = settings
         self._manager = manager
         self._columns = columns
+        self._choice = settings.choice._replace(lifted=_may_read_lifted(settings, manager))
         self._timer = Timer()
         self._outcome = Outcome()
+        self._status_line: StatusLine | None = None
+        if columns and shows_progress:
+            from tfcall_opt.driver.progress import StatusLine
+
+            self._status_line = StatusLine(columns)
         # Freeing a module takes a fifth as long as reading it, and the process is about to end.
         self._program: Program | None = None
+        # What `--diff` and `--in-place` compare the result with.
+        self._original = ""
 
-    def run(self, path: str) -> Outcome:
-        settings, outcome = self._settings, self._outcome
+    def run(self, path: str, destination: str) -> Outcome:
+        settings = self._settings
         try:
-            text = read_text(path)
-            source = as_source(text, "<stdin>" if path == STANDARD_STREAM else path)
-            for index, piece in enumerate(split(source) if settings.split_input_file else [source]):
-                outcome.output += [[f"{SPLIT_MARKER}\n"]] * bool(index)
-                self._piece(piece)
-            if settings.in_place or settings.diff:
-                self._compare(source.name, text)
+            origin = open_input(path, settings.from_)
+            target = self._target(origin, destination)
+            self._choice = self._choice._replace(for_graphdef=target.format == kinds.GRAPHDEF)
+            if target.format == kinds.MLIR:
+                self._run_to_text(origin, target)
+            elif program := self._piece(origin.source() if origin.format == kinds.MLIR else origin):
+                self._write_model(program, target)
         except OptError as error:
             self._finish([error.diagnostic], FAILURE)
         except MemoryError:
@@ -69,38 +82,109 @@ class Job:
             print(statistics_report(self._manager.root), file=sys.stderr)
         if settings.mlir_timing:
             print(self._timer.report(), file=sys.stderr)
-        return outcome
+        return self._outcome
+
+    def _target(self, origin: Input, destination: str) -> Target:
+        """Raises for a flag that does not apply to this kind of input."""
+        settings, described = self._settings, kinds.DESCRIPTIONS[origin.format]
+        if settings.split_input_file and origin.format in kinds.MODELS:
+            raise origin.refusal(f"--split-input-file cuts MLIR text, and this is {described}")
+        if settings.verify_diagnostics and origin.format != kinds.MLIR:
+            raise origin.refusal(f"--verify-diagnostics reads comments in MLIR text, and this is {described}")
+        formats = {origin.format, settings.format or origin.format}
+        if settings.in_place and not settings.diff and len(formats) > 1 and formats & {*kinds.MODELS}:
+            raise origin.refusal(f"--in-place would replace {described} by another format; use --out-dir")
+        keeps_format = bool(settings.in_place or settings.out_dir) and not settings.diff
+        target = choose_target(origin, destination, settings.format, keeps_format=keeps_format)
+        refuse_idle_choices(origin, settings.choice, target.format)
+        return target
+
+    @contextmanager
+    def _phase(self, name: str, activity: str, *, is_shown: bool = True) -> Iterator[None]:
+        line = self._status_line
+        with (
+            line.showing(activity) if line and is_shown else nullcontext(),
+            self._timer.phase(name) if name else nullcontext(),
+        ):
+            yield
+
+    def _run_to_text(self, origin: Input, target: Target) -> None:
+        settings, self._original = self._settings, origin.text
+        pieces: list[Input | Source] = [origin]
+        if origin.format == kinds.MLIR:
+            pieces = [*split(origin.source())] if settings.split_input_file else [origin.source()]
+        output: list[Iterable[str]] = []
+        for index, piece in enumerate(pieces):
+            output += [[f"{SPLIT_MARKER}\n"]] * bool(index)
+            if program := self._piece(piece):
+                with self._phase("Output", "Printing"):
+                    output.append(program.print(settings.print_options))
+        text: Iterable[str] = chain.from_iterable(output)
+        # FileCheck still gets the good pieces of a test in which another piece fails.
+        is_test = settings.split_input_file and settings.verify_diagnostics and not settings.diff
+        if self._outcome.status != SUCCESS and not (is_test and is_stream(target.path)):
+            return
+        if settings.diff:
+            from tfcall_opt.driver.diffs import unified_diff
+
+            self._outcome.diff = unified_diff(origin.name, self._original, "".join(text))
+            return
+        if settings.in_place and origin.format == kinds.MLIR:
+            text = [result := "".join(text)]
+            if result == origin.text:
+                return
+        with self._writing(target):
+            write_text(target.path, text)
+        self._finish([target.warning] if target.warning else [], SUCCESS)
+
+    def _write_model(self, program: Program, target: Target) -> None:
+        if self._outcome.status == SUCCESS:
+            earlier = len(program.context.warnings)
+            with self._writing(target):
+                program.write(target, self._settings.print_options)
+            self._finish(program.context.warnings[earlier:], SUCCESS)
+
+    @contextmanager
+    def _writing(self, target: Target) -> Iterator[None]:
+        # What reads a pipe may well print on the same terminal.
+        with self._phase("Output", f"Writing {target.path}", is_shown=not is_stream(target.path)):
+            yield
 
     def _finish(self, diagnostics: list[Diagnostic], status: int) -> None:
         sys.stderr.write("".join([f"{diagnostic}\n" for diagnostic in diagnostics]))
         self._outcome.status = worst(self._outcome.status, status)
 
-    def _piece(self, source: Source) -> None:
+    def _piece(self, piece: Input | Source) -> Program | None:
+        """The transformed module, if it is fit to be written."""
         diagnostics: list[Diagnostic] = []
         try:
-            status = self._transform(source, diagnostics)
+            status = self._transform(piece, diagnostics)
         except OptError as error:
             diagnostics.append(error.diagnostic)
             status = FAILURE
-        if self._settings.verify_diagnostics:
+        program = self._program if status == SUCCESS else None
+        if self._settings.verify_diagnostics and isinstance(piece, Source):
             from tfcall_opt.driver.expectations import unmet_expectations
 
-            diagnostics = unmet_expectations(source, diagnostics)
+            diagnostics = unmet_expectations(piece, diagnostics)
             status = FAILURE if diagnostics else SUCCESS
         self._finish(diagnostics, status)
+        return program
 
-    def _transform(self, source: Source, diagnostics: list[Diagnostic]) -> int:
+    def _transform(self, piece: Input | Source, diagnostics: list[Diagnostic]) -> int:
         settings, report = self._settings, None
-        with self._timer.phase("Parser"):
-            self._program = program = Program(source)
+        with self._phase("Parser", f"Reading {piece.name}"):
+            self._program = program = Program(piece, self._choice)
+            if settings.diff and isinstance(piece, Input):
+                self._original = "".join(program.print(settings.print_options))
         if settings.watches_calls:
             from tfcall_opt.reports.calls import CallReport
 
             report = CallReport(program.op, program.context)
+        observers = [*filter(None, [self._status_line]), *observers_for(program, settings, self._timer)]
         try:
-            program.run(
-                self._manager, observers_for(program, settings, self._timer), report.log if report else None
-            )
+            with self._phase("", "Running"):
+                program.run(self._manager, observers, report.log if report else None)
         finally:
             diagnostics += program.context.warnings
         if report:
@@ -108,8 +192,6 @@ class Job:
             diagnostics += self._report(report, program)
             if settings.fail_on_calls and report.kept:
                 return CALLS_REMAIN
-        with self._timer.phase("Output"):
-            self._outcome.output.append(program.print(settings.print_options))
         return SUCCESS
 
     def _report(self, report: CallReport, program: Program) -> list[Diagnostic]:
@@ -134,11 +216,3 @@ class Job:
         if settings.fail_on_calls or explains_plainly:
             diagnostics += report.about_kept("error" if settings.fail_on_calls else "remark")
         return diagnostics
-
-    def _compare(self, name: str, text: str) -> None:
-        result = self._outcome.joined()
-        self._outcome.is_unchanged = result == text
-        if self._settings.diff and self._outcome.status == SUCCESS:
-            from tfcall_opt.driver.diffs import unified_diff
-
-            self._outcome.output = [unified_diff(name, text, result)]

@@ -1,12 +1,13 @@
-"""A command line as plain data, which worker processes can be sent."""
+"""The command's flags, each declared once, as the field that holds its value."""
 
 from __future__ import annotations
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tfcall_opt.driver.arguments import PassFlag
-from tfcall_opt.driver.flags import SWITCHES, VALUED
+from tfcall_opt.driver.flags import Choice, Count, Flag, Names, Path, Repeated, Switch, Text
+from tfcall_opt.formats.graph.choice import ModelChoice
+from tfcall_opt.formats.kinds import BYTECODE, FORMATS
 from tfcall_opt.formats.text.printer import PrintOptions
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.passes import new_registry
@@ -22,39 +23,75 @@ def worst(first: int, second: int) -> int:
     return FAILURE if FAILURE in (first, second) else max(first, second)
 
 
-class Settings(NamedTuple):
-    """But for the first two, each field is the flag of its name."""
+class PassFlag(NamedTuple):
+    name: str
+    options: str
 
-    passes: tuple[PassFlag, ...]
-    inputs: tuple[str, ...]
-    output: str | None = None
-    out_dir: str | None = None
-    in_place: bool = False
-    diff: bool = False
-    jobs: int = 1
-    split_input_file: bool = False
-    pass_pipeline: str | None = None
-    load_pass_plugin: tuple[str, ...] = ()
-    dump_pass_pipeline: bool = False
-    explain: bool = False
-    report: str | None = None
-    fail_on_calls: bool = False
-    print_call_graph: bool = False
-    call_graph: str | None = None
-    verify_diagnostics: bool = False
-    verify_each: bool = False
-    mlir_print_op_generic: bool = False
-    mlir_print_debuginfo: bool = False
-    mlir_print_local_scope: bool = False
-    mlir_elide_elementsattrs_if_larger: int | None = None
-    mlir_print_ir_before: tuple[str, ...] = ()
-    mlir_print_ir_after: tuple[str, ...] = ()
-    mlir_print_ir_before_all: bool = False
-    mlir_print_ir_after_all: bool = False
-    mlir_print_ir_after_change: bool = False
-    mlir_print_ir_module_scope: bool = False
-    mlir_timing: bool = False
-    mlir_pass_statistics: bool = False
+
+class Settings:
+    """A command line as plain data, which worker processes can be sent."""
+
+    output = Path("Write here in place of standard output.", "FILE", short="-o")
+    emit = Choice("The format of the result.", "FORMAT", FORMATS)
+    emit_bytecode = Switch("The same as --emit=bytecode.")
+    from_ = Choice("The format of an input whose name does not tell.", "FORMAT", FORMATS)
+    tags = Names("The MetaGraph of a SavedModel; by default the only one, or serve.", "TAGS")
+    signature = Names("The signatures of a SavedModel to keep; by default all.", "KEYS")
+    inputs = Names("The tensors that a GraphDef is fed at; by default its placeholders.", "TENSORS")
+    outputs = Names("The tensors that a GraphDef is fetched at; by default what nothing uses.", "TENSORS")
+
+    out_dir = Path("Write each result under its input's name in this folder.", "DIR")
+    in_place = Switch("Replace each input by its result.")
+    diff = Switch("Show what would change in each input, and write nothing.")
+    jobs = Count("Work on this many inputs at once.", 1, short="-j")
+    split_input_file = Switch("Treat the pieces between `// -----` lines, or IR dumps, as separate inputs.")
+
+    pass_pipeline = Text("Run a pipeline, such as 'builtin.module(inline,symbol-dce)'.", "TEXT", short="-p")
+    load_pass_plugin = Repeated("Register the passes that Python code defines.", "FILE_OR_MODULE")
+
+    explain = Switch("Say what became of each call and variable, and why.")
+    report = Path("Write what --explain says as JSON.", "FILE")
+    fail_on_calls = Switch("Exit with status 3, and write no output, if a call or launch_func remains.")
+    print_call_graph = Switch("Draw the final call graph on standard error.")
+    call_graph = Path("Write the final call graph as Graphviz DOT.", "FILE")
+
+    mlir_print_op_generic = Switch("Print every op in generic form.")
+    mlir_print_debuginfo = Switch("Print locations.")
+    mlir_print_local_scope = Switch("Print attributes and locations in place, without aliases.")
+    mlir_elide_elementsattrs_if_larger = Count("Leave out constants of more elements.", 0)
+
+    verify_diagnostics = Switch("Check the diagnostics against the input's expected-error comments.")
+    verify_each = Switch("Verify after every pass, not only after the last.")
+    mlir_print_ir_before = Names("Print the IR before these passes.", "PASSES")
+    mlir_print_ir_after = Names("Print the IR after these passes.", "PASSES")
+    mlir_print_ir_before_all = Switch("Print the IR before every pass.")
+    mlir_print_ir_after_all = Switch("Print the IR after every pass.")
+    mlir_print_ir_after_change = Switch("Print the IR after a pass only if the pass changed it.")
+    mlir_print_ir_module_scope = Switch("In these dumps, print the whole module.")
+    mlir_timing = Switch("Report the time that each pass took.")
+    mlir_pass_statistics = Switch("Report what each pass did.")
+    dump_pass_pipeline = Switch("Print the pipeline, with all options, before running it.")
+
+    list_passes = Switch("List the passes and their options, and exit.")
+    show_dialects = Switch("List the dialects that are known, and exit.")
+    version = Switch("Print the version and exit.")
+    help = Switch("Print this text and exit.", short="-h")
+
+    def __init__(self) -> None:
+        self.passes: list[PassFlag] = []
+        self.files: list[str] = []
+        # The arguments that are not passes, as they were given, and how many came before the first pass.
+        self.other_words: list[str] = []
+        self.passes_at = 0
+
+    @property
+    def format(self) -> str | None:
+        """Of the result, if a flag says."""
+        return BYTECODE if self.emit_bytecode else self.emit
+
+    @property
+    def choice(self) -> ModelChoice:
+        return ModelChoice(self.tags, self.signature, self.inputs, self.outputs)
 
     @property
     def print_options(self) -> PrintOptions:
@@ -72,25 +109,42 @@ class Settings(NamedTuple):
     def registry(self) -> Registry:
         return _registry(self.load_pass_plugin)
 
-    def pass_names(self, lists: tuple[str, ...]) -> set[str]:
-        return {self.registry().find(name).name for names in lists for name in names.split(",")}
+    def pass_names(self, names: tuple[str, ...]) -> set[str]:
+        return {self.registry().find(name).name for name in names}
 
-    def manager(self) -> PassManager:
+    def pipeline(self) -> Pipeline:
         registry = self.registry()
         for name, _ in self.passes:
             if name not in registry:
-                known = [*registry.names(), *[flag.lstrip("-") for flag in (*VALUED, *SWITCHES)]]
+                known = [*registry.names(), *[flag.name.lstrip("-") for flag in FLAGS]]
                 raise OptError(
                     registry.describe_unknown(name, f"there is no pass or option '--{name}'", known, "--")
                 )
         if self.pass_pipeline is None:
-            specs = [PassSpec(name, parse_options(text) if text else {}) for name, text in self.passes]
-            return PassManager(registry, Pipeline(specs))
+            return Pipeline(
+                [PassSpec(name, parse_options(text) if text else {}) for name, text in self.passes]
+            )
         if self.passes:
             raise OptError(
-                f"--pass-pipeline cannot be mixed with pass flags; put {self.passes[0][0]} into it"
+                f"--pass-pipeline cannot be mixed with pass flags; put {self.passes[0].name} into it"
             )
-        return PassManager(registry, parse_pipeline(self.pass_pipeline))
+        return parse_pipeline(self.pass_pipeline)
+
+    def manager(self) -> PassManager:
+        return PassManager(self.registry(), self.pipeline())
+
+
+FLAGS: list[Flag[Any]] = [field for field in vars(Settings).values() if isinstance(field, Flag)]
+# Scripts pass these to mlir-opt, and they mean nothing here.
+HARMLESS = (
+    "--allow-unregistered-dialect",
+    "--mlir-disable-threading",
+    "--mlir-print-assume-verified",
+    "--mlir-print-op-on-diagnostic",
+    "--mlir-print-stacktrace-on-diagnostic",
+    "--mlir-timing-display",
+    "--mlir-pass-statistics-display",
+)
 
 
 @cache

@@ -1,62 +1,20 @@
-"""From a file's text to the sources that are read, and what to say about files that are not MLIR text."""
+"""From a file's text to the sources that are read."""
 
 from __future__ import annotations
 
-import os
 import re
 
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.locations import SourceLocation
 from tfcall_opt.ir.source import Source
-from tfcall_opt.ir.spelling import to_bytes
 
 SPLIT_MARKER = "// -----"
 _BANNER = r"// (?:-----//|\*\*\*) IR Dump .*"
-_FROM_SAVED_MODEL = "tf.mlir.experimental.convert_saved_model(folder, exported_names) gives its MLIR text"
-_FROM_GRAPH = (
-    "tf.mlir.experimental.convert_graph_def(graph_def) gives a graph's MLIR text,"
-    f" and for a SavedModel, {_FROM_SAVED_MODEL}"
-)
-# How other kinds of file begin. Consulted only to explain why reading failed.
-_OTHER_FORMATS = (
-    (
-        rb"ML\xefR",
-        "this is MLIR bytecode; `mlir-opt --allow-unregistered-dialect` or `tf-opt` turns it into text",
-    ),
-    (rb"\xff\xfe|\xfe\xff|(?:[\t-~]\0){2}|(?:\0[\t-~]){2}", "this looks like UTF-16; input must be UTF-8"),
-    (
-        rb"(?s).{4}TFL3",
-        "this is a TFLite flatbuffer; `flatbuffer_translate --tflite-flatbuffer-to-mlir` turns it into text",
-    ),
-    (
-        rb"\s*+(?:#.*+\s*+)*(?:(?:node|library|versions|meta_graphs|graph_def|meta_info_def)\s*:?\s*\{|saved_model_schema_version)",
-        f"this is a protobuf model in text form, not MLIR; in Python, {_FROM_GRAPH}",
-    ),
-    (
-        rb"(?s)[\x08\x12]|\n.{0,60}?[\x00-\x08\x0e-\x1f]",
-        f"this looks like a protobuf model, not MLIR; in Python, {_FROM_GRAPH}",
-    ),
-)
 
 
 def as_source(text: str, name: str) -> Source:
     text = text.removeprefix("\ufeff")
     return Source(re.sub(r"\r\n?", "\n", text) if "\r" in text else text, name)
-
-
-def describe_folder(path: str) -> str:
-    if any(os.path.exists(os.path.join(path, f"saved_model.{suffix}")) for suffix in ("pb", "pbtxt")):
-        return f"{path} is a SavedModel folder, not MLIR text; in Python, {_FROM_SAVED_MODEL}"
-    return f"{path} is a folder, not a file of MLIR text; if it is a SavedModel, {_FROM_SAVED_MODEL}"
-
-
-def explain_unreadable(source: Source, error: OptError) -> OptError:
-    """`error`, or a better one if the source turns out to be another kind of file."""
-    head, position = to_bytes(source.text[:4096]), error.diagnostic.location.position
-    for pattern, message in _OTHER_FORMATS if position and position.offset < len(head) else ():
-        if re.match(pattern, head) and not re.match(rb"\s*(?://|module|func)", head):
-            return OptError(message, SourceLocation(source, 0))
-    return error
 
 
 def _marker_lines(text: str, pattern: str) -> list[re.Match[str]]:

@@ -1,0 +1,92 @@
+"""Choosing a result's format, and its writer. Each writer is imported when it is first needed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from itertools import chain
+from typing import NamedTuple
+
+from tfcall_opt.formats import files, kinds
+from tfcall_opt.formats.graph.choice import ModelChoice
+from tfcall_opt.formats.reading import Input
+from tfcall_opt.formats.text.printer import PrintOptions, print_file
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.diagnostics import Diagnostic, OptError
+
+
+class Target(NamedTuple):
+    path: str
+    format: str
+    is_text_graph: bool = False
+    warning: Diagnostic | None = None
+
+
+def choose_target(origin: Input, path: str, emit: str | None, *, keeps_format: bool = False) -> Target:
+    """Where and how the result of `origin` is written. Raises now what writing there would."""
+    suffix, warning = kinds.suffix_of(path), None
+    format = emit or (origin.format if keeps_format else _implied_format(origin, path))
+    if not emit and not keeps_format and format == kinds.MLIR and suffix in kinds.SUFFIXES[kinds.GRAPHDEF]:
+        message = f"{path} gets MLIR text, although its name ends in {suffix}; --emit=graphdef writes a graph"
+        warning = Diagnostic("warning", message)
+    is_text = origin.is_text_graph if keeps_format and not emit else suffix == ".pbtxt"
+    path = kinds.model_folder(path) if format == kinds.SAVED_MODEL else path
+    target = Target(path, format, is_text and format == kinds.GRAPHDEF, warning)
+    _check(origin, target)
+    return target
+
+
+def _implied_format(origin: Input, path: str) -> str:
+    if origin.format == kinds.SAVED_MODEL and not files.is_stream(path):
+        same = (os.path.realpath(kinds.model_folder(name)) for name in (origin.name, path))
+        if files.names_folder(path) or len({*same}) == 1:
+            return kinds.SAVED_MODEL
+    is_graph = origin.format in kinds.MODELS and kinds.suffix_of(path) in kinds.SUFFIXES[kinds.GRAPHDEF]
+    return kinds.GRAPHDEF if is_graph else kinds.MLIR
+
+
+def _check(origin: Input, target: Target) -> None:
+    path = target.path
+    if target.format == kinds.SAVED_MODEL:
+        from tfcall_opt.formats.folders import check_folder_target
+
+        check_folder_target(path)
+        return
+    if origin.format == kinds.SAVED_MODEL and not files.is_stream(path):
+        from tfcall_opt.formats.folders import is_part_of_model
+
+        if os.path.isdir(path):
+            raise OptError(f"cannot write {path}: it is a folder; --emit=saved-model writes one")
+        if is_part_of_model(path, kinds.model_folder(origin.name)):
+            described = kinds.DESCRIPTIONS[target.format]
+            raise OptError(f"will not write {described} to {path}, which is part of the SavedModel")
+    files.check_file_target(path)
+    if target.format != kinds.MLIR and not target.is_text_graph and files.is_terminal(path):
+        described = kinds.DESCRIPTIONS[target.format]
+        raise OptError(f"{described} is binary, and is not sent to a terminal; name a file with -o")
+
+
+def text_pieces(root: Operation, context: Context, options: PrintOptions) -> Iterable[str]:
+    return chain(print_file(root, context, options), "\n")
+
+
+def write_module(
+    root: Operation, context: Context, target: Target, choice: ModelChoice, options: PrintOptions
+) -> None:
+    if target.format == kinds.MLIR:
+        files.write_text(target.path, text_pieces(root, context, options))
+    elif target.format == kinds.BYTECODE:
+        from tfcall_opt.formats.bytecode.writer import bytecode_pieces
+
+        files.write_bytes(target.path, bytecode_pieces(root, context))
+    elif target.format == kinds.GRAPHDEF:
+        from tfcall_opt.formats.graph.writing import graphdef_pieces
+
+        files.write_bytes(target.path, graphdef_pieces(root, context, choice, as_text=target.is_text_graph))
+    else:
+        from tfcall_opt.formats.folders import replacing_folder
+        from tfcall_opt.formats.graph.writing import write_saved_model
+
+        with replacing_folder(target.path) as folder:
+            write_saved_model(root, context, choice, folder)
