@@ -23,6 +23,7 @@ KNOWN_DIALECTS = {
     "tf_executor": "tf.executor.ops",
     "tf_saved_model": "tf.saved_model",
     "tf_type": "tf.types",
+    "tfr": "tfr",
 }
 # Spellings from before 2022.
 FORMER_NAMES = {
