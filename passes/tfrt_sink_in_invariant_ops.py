@@ -1,0 +1,93 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfcall_opt.analysis.callgraph import users_by_symbol
+from tfcall_opt.dialects.tf.ops import accepts_any_shape, build_cast
+from tfcall_opt.ir.builder import Builder
+from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.spelling import SymbolRefAttr
+from tfcall_opt.ir.symbols import has_body, visibility
+from tfcall_opt.pipeline.base import Pass
+
+# For each kind of call: the attributes that name callees, and the operand that becomes their first argument.
+_CALLS = {
+    "tf.BatchFunction": (("f",), 0),
+    "tf.StatefulPartitionedCall": (("f",), 0),
+    "tf.If": (("then_branch", "else_branch"), 1),
+}
+# A handle of this name makes a new variable each time that it runs.
+_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+
+
+class TfrtSinkInInvariantOps(Pass):
+    """Copy constants, variable handles and hash tables into the functions that they are passed to.
+
+    A tf.Const, tf.VarHandleOp or tf.HashTableV2 is followed through tf.BatchFunction,
+    tf.StatefulPartitionedCall and tf.If, however deep. Where another kind of op uses it, a copy at the start
+    of that function takes the argument's place. Signatures and calls stay as they are. A callee is skipped
+    if it is public, or if more than one op names it.
+
+    Nothing is copied that would be another value there: an anonymous variable, a table without a
+    `shared_name`, or a constant that tf.BatchFunction joins with those of other requests.
+    """
+
+    works_on = tuple(_CALLS)
+
+    def run(self, module: Operation) -> None:
+        self._users = users_by_symbol(module, self.context.symbols)
+        # Only one op calls a callee, so no two values can reach the same argument.
+        originals: dict[Value, Operation] = {}
+        for original in filter(
+            _has_equal_copies, module.find("tf.Const", "tf.VarHandleOp", "tf.HashTableV2")
+        ):
+            reached = [original.result]
+            for value in reached:
+                reached += self._arguments_fed_by(value, original)
+            originals.update(dict.fromkeys(reached[1:], original))
+        for argument in sorted(originals, key=lambda argument: -argument.index):
+            self._sink(originals[argument], argument)
+
+    def _arguments_fed_by(self, value: Value, original: Operation) -> Iterator[Value]:
+        for call, position in value.uses:
+            names, first = _CALLS.get(call.name, ((), 0))
+            if position < first or _is_batched(original, call, position):
+                continue
+            callees = [self.context.symbols.resolve(call, call.attr(name, SymbolRefAttr)) for name in names]
+            for callee in dict.fromkeys(callees):
+                if (
+                    callee is not None
+                    and has_body(callee)
+                    and visibility(callee) != "public"
+                    and self._users[callee] == [call]
+                    and len(callee.body.arguments) == len(call.operands) - first
+                ):
+                    yield callee.body.arguments[position - first]
+
+    def _sink(self, original: Operation, argument: Value) -> None:
+        uses = [(user, position) for user, position in argument.uses if user.name not in _CALLS]
+        if not uses:
+            return
+        assert argument.block is not None
+        build = Builder(argument.block, argument.block.first, original.location)
+        copy = exact = build.create(original.info, (), original.result_types, original.attrs).result
+        if copy.type is not argument.type and not all(accepts_any_shape(user) for user, _ in uses):
+            exact = build_cast(build, copy, argument.type)
+        for user, position in uses:
+            user.set_operand(position, copy if accepts_any_shape(user) else exact)
+        self.statistics["ops-copied"] += 1
+
+
+def _has_equal_copies(op: Operation) -> bool:
+    name = op.attribute("shared_name")
+    return bool(name) if op.name == "tf.HashTableV2" else name != _ANONYMOUS
+
+
+def _is_batched(original: Operation, call: Operation, position: int) -> bool:
+    """Batches are joined along the first axis, which a scalar lacks."""
+    return (
+        call.name == "tf.BatchFunction"
+        and original.info.is_constant
+        and original.result.type.shape != ()
+        and position in call.groups("operand")["in_tensors"]
+    )
