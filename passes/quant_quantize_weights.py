@@ -1,0 +1,142 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfcall_opt.dialects.tf.ops import CONST, build_cast, build_constant, tf
+from tfcall_opt.ir.builder import Builder
+from tfcall_opt.ir.core import Block, Operation, Value
+from tfcall_opt.ir.elements import DenseAttr
+from tfcall_opt.ir.locations import Location
+from tfcall_opt.ir.spelling import SymbolRefAttr
+from tfcall_opt.ir.symbols import has_body
+from tfcall_opt.ir.types import F32, FloatType, IntegerType, TensorType, element_of
+from tfcall_opt.pipeline.base import Pass, option
+from tfcall_opt.rewrite.rewriter import Rewriter
+from tfcall_opt.transforms.helper_functions import build_call, private_function
+from tfcall_opt.transforms.own_patterns import apply_patterns
+from tfcall_opt.transforms.quantizable_spots import SPOTS
+
+_TAKE_WEIGHTS = (*[spot.op for spot in SPOTS], "tf.Gather", "tf.XlaConvV2", "tf.XlaDotV2", "tf.XlaGather")
+_PASS_THEM_ON = {
+    f"tf.{name}"
+    for name in ("Cast", "ExpandDims", "Identity", "Reshape", "Squeeze", "Transpose", "XlaSharding")
+}
+_WEIGHT_TYPES = (F32, FloatType("bf16"))
+_I8 = IntegerType(8)
+# -128 is not used, so that zero is in the middle.
+_LARGEST_STEP = 127
+# Keeps the scale of a weight of zeros above zero.
+_SMALLEST_RANGE = 5e-7
+
+
+class QuantQuantizeWeights(Pass):
+    """Store weights as int8, each with a call that turns it back into floats.
+
+    A weight is a tf.Const of f32 or bf16 that reaches a product, a convolution or a gather: directly,
+    through ops that only move or cast it, through calls, or into a tf.While that never changes it. Each is
+    rounded to whole multiples of one scale, its largest magnitude over 127, so the results change a little.
+    A weight that holds an infinity or a NaN stays as it is. See [Quantizing](quantizing.md).
+    """
+
+    works_on = _TAKE_WEIGHTS
+
+    min_num_elements_for_weights: int = option(0, "Leave smaller weights as they are.")
+
+    def run(self, module: Operation) -> None:
+        self._table = self.context.symbols.table(module)
+        self._name = "composite_dequantize_uniform"
+        for function in filter(has_body, module.body):
+            self._function = function
+            apply_patterns(function, {self._quantize: [CONST.name]}, self.context)
+        self._warn_of_graphs(module)
+
+    def _warn_of_graphs(self, module: Operation) -> None:
+        for op in module.find(*_TAKE_WEIGHTS):
+            if any(value.op and value.op.name == "tf_executor.island" for value in op.operands):
+                message = "weights in a tf_executor.graph are not quantized; put --freeze or --flatten first"
+                self.context.warn(message, op.location)
+                return
+
+    def _quantize(self, constant: Operation, rewriter: Rewriter) -> bool:
+        weight = constant.get("value", DenseAttr)
+        if weight is None or weight.type.element not in _WEIGHT_TYPES:
+            return False
+        if (weight.type.size or 0) < self.min_num_elements_for_weights or not self._is_weight(
+            constant.result
+        ):
+            return False
+        if (rounded := _steps_and_scale(weight)) is None:
+            return False
+        (steps, scale), build = rounded, rewriter.before(constant)
+        callee = self._dequantizer(scale, constant.location)
+        # The tf.Identity keeps folders from making the floats again.
+        stored = build.create(tf.op("Identity"), [build_constant(build, steps, steps.type)], [steps.type])
+        rewriter.replace(constant, build_call(build, callee, stored.results, constant.result_types).results)
+        self.statistics["weights-quantized"] += 1
+        return True
+
+    def _is_weight(self, constant: Value) -> bool:
+        pending, seen = [constant], {constant}
+        while pending:
+            for user, position in pending.pop().uses:
+                if user.name in _TAKE_WEIGHTS:
+                    return True
+                for value in self._passed_on_as(user, position):
+                    # Once cast to integers, it may be an index.
+                    if value not in seen and isinstance(element_of(value.type), FloatType):
+                        seen.add(value)
+                        pending.append(value)
+        return False
+
+    def _passed_on_as(self, user: Operation, position: int) -> Sequence[Value]:
+        if user.name in _PASS_THEM_ON:
+            return user.results
+        symbols, is_loop = self.context.symbols, user.name == "tf.While"
+        callee = symbols.resolve(user, user.attr("body", SymbolRefAttr)) if is_loop else symbols.callee(user)
+        if callee is None or not has_body(callee) or user.name == "tf_device.launch_func":
+            return ()
+        arguments = callee.body.arguments[position : position + 1]
+        return [
+            argument for argument in arguments if not is_loop or _is_carried_unchanged(argument, callee.body)
+        ]
+
+    def _dequantizer(self, scale: DenseAttr, location: Location) -> Operation:
+        body, floats = Block(), TensorType(None, scale.type.element)
+        build, steps = Builder(body, None, location), body.add_argument(TensorType(None, _I8), location)
+        factor = build_constant(build, scale, scale.type if scale.type.element is F32 else floats)
+        product = build.create(tf.op("Mul"), [build_cast(build, steps, floats), factor], [floats])
+        while self._name in self._table.symbols or self._name in self._table.named_in_text:
+            self._name += "_"
+        function = private_function(self._name, body, product.results, location)
+        self._table.insert(function, self._function.next)
+        apply_patterns(function, {}, self.context)  # A scale of one folds away.
+        return function
+
+
+def _is_carried_unchanged(argument: Value, body: Block) -> bool:
+    returned = body.terminator.operands[argument.index : argument.index + 1]
+    return any(
+        argument in (value.op.operands if value.op and value.op.name == "tf.Identity" else [value])
+        for value in returned
+    )
+
+
+def _steps_and_scale(weight: DenseAttr) -> tuple[DenseAttr, DenseAttr] | None:
+    """The weight as whole numbers, and what to multiply them by. None unless all of it is finite."""
+    import numpy
+
+    # A splat stays one element.
+    stored = numpy.frombuffer(weight.data, weight.type.dtype)
+    magnitudes = numpy.abs(stored, dtype=numpy.float64)
+    scale = magnitudes.max(initial=_SMALLEST_RANGE) / _LARGEST_STEP
+    if not numpy.isfinite(scale):
+        return None
+    # Halves round away from zero.
+    magnitudes /= scale
+    magnitudes += 0.5
+    steps = magnitudes.astype(numpy.int8)
+    numpy.negative(steps, out=steps, where=stored < 0)
+    return (
+        DenseAttr.from_bytes(TensorType(weight.type.shape, _I8), steps.tobytes()),
+        DenseAttr.from_array(numpy.array(scale, numpy.float32), weight.type.element),
+    )
