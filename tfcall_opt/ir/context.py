@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from tfcall_opt.ir.blob import Blob
 from tfcall_opt.ir.core import Block, Operation, Region
 from tfcall_opt.ir.diagnostics import Diagnostic
 from tfcall_opt.ir.dialect import Dialect, Hook
@@ -40,8 +41,10 @@ class Context:
         self._analyses: dict[object, Any] = {}
         self.symbols = SymbolTables()
         self.warnings: list[Diagnostic] = []
-        # The file's `{-# #-}` section: group, then owner, then key, to the value as written.
-        self.resources: dict[str, dict[str, dict[str, str]]] = {}
+        # The file's `{-# #-}` section: group, then owner, then key, to the value as written or its bytes.
+        self.resources: dict[str, dict[str, dict[str, str | Blob]]] = {}
+        # Whether the input's writer spells eight booleans in a hexadecimal byte, as MLIR 22 does.
+        self.packs_booleans = False
 
     def dialect(self, name: str) -> Dialect:
         """Fetch a dialect on first sight; one that the loader lacks is foreign."""

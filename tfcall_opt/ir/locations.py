@@ -182,6 +182,23 @@ class NodeLocation(Place):
         return NameLoc(name, UNKNOWN_LOC) if name else UNKNOWN_LOC
 
 
+class ByteLocation(Place):
+    """A place in a binary file."""
+
+    __slots__ = ("file", "offset")
+
+    def __init__(self, file: str, offset: int, attribute: LocationAttr = UNKNOWN_LOC) -> None:
+        self.file = file
+        self.offset = offset
+        self.attribute = attribute
+
+    def __str__(self) -> str:
+        return f"{self.file}: byte {self.offset}"
+
+    def printing_as(self, attribute: LocationAttr) -> Place:
+        return ByteLocation(self.file, self.offset, attribute)
+
+
 class SourceLocation(Place):
     """A place in the input. A `loc(...)` written there changes what prints, not what is blamed."""
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from tfcall_opt.formats.text.booleans import is_boolean, pack_booleans
 from tfcall_opt.ir.attributes import UNIT, AffineAttr, DistinctAttr
 from tfcall_opt.ir.blob import Blob
-from tfcall_opt.ir.elements import ELIDED_KEY, DenseAttr, ElementsAttr, ResourceAttr
+from tfcall_opt.ir.elements import ELIDED_KEY, DenseAttr, ElementsAttr, ResourceAttr, SparseAttr
 from tfcall_opt.ir.locations import LocationAttr
 from tfcall_opt.ir.spelling import Attribute, Speller
 
@@ -21,10 +22,11 @@ class FileSpeller(Speller):
     The first time `wanted` fills up; `assign_aliases` then names them for the second.
     """
 
-    def __init__(self, uses_aliases: bool, elide_above: int | None) -> None:
+    def __init__(self, uses_aliases: bool, elide_above: int | None, packs_booleans: bool) -> None:
         self._deferred: list[Blob] = []
         self._uses_aliases = uses_aliases
         self._elide_above = elide_above
+        self._packs_booleans = packs_booleans
         # Each attribute that gets an alias, in order of first sight, with the depth of aliases inside it.
         self.wanted: dict[Attribute, int] = {}
         # Those that are used other than as an op's location, and so must be defined before the module.
@@ -52,14 +54,26 @@ class FileSpeller(Speller):
         elif isinstance(attribute, LocationAttr) and self._uses_aliases:
             pieces = attribute.layout(self)
             return f"loc({''.join([p if isinstance(p, str) else self._aliases.get(p, '') for p in pieces])})"
+        if isinstance(attribute, DenseAttr) and attribute.prints_as_hex:
+            return f"dense<{self._hex_literal(attribute)}> : {self[attribute.type]}"
         if (
-            isinstance(attribute, DenseAttr)
-            and isinstance(attribute.content, Blob)
-            and attribute.prints_as_hex
+            isinstance(attribute, SparseAttr)
+            and isinstance(values := attribute.values, DenseAttr)
+            and values.prints_as_hex
         ):
-            self._deferred.append(attribute.content)
-            return f'dense<"0x{_GAP}{len(self._deferred) - 1}{_GAP}"> : {self[attribute.type]}'
+            indices = attribute.indices.spell_literal(allow_hex=False)
+            return f"sparse<{indices}, {self._hex_literal(values)}> : {self[attribute.type]}"
         return attribute.spell(self)
+
+    def _hex_literal(self, constant: DenseAttr) -> str:
+        is_packed = self._packs_booleans and is_boolean(constant.type.element)
+        content = pack_booleans(constant) if is_packed else constant.content
+        return f'"0x{content.hex().upper() if isinstance(content, bytes) else self.digits(content)}"'
+
+    def digits(self, blob: Blob) -> str:
+        """What `with_weights` replaces by the blob in hexadecimal."""
+        self._deferred.append(blob)
+        return f"{_GAP}{len(self._deferred) - 1}{_GAP}"
 
     def with_weights(self, pieces: list[str]) -> Iterable[str]:
         """Fill in the digits of large constants, a little at a time."""

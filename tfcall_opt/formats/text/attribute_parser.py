@@ -251,6 +251,15 @@ TYPE_PARSER = Hook[Callable[[AttributeParser], Type | None] | None]("syntax", No
 ATTRIBUTE_PARSER = Hook[Callable[[AttributeParser], Attribute | None] | None]("syntax", None)
 
 
+def parse_attribute(text: str, context: Context) -> tuple[Attribute, int]:
+    """A text that is one attribute or type, and how deep that nests."""
+    parser = AttributeParser(Source(text), context)
+    attribute = parser.attribute()
+    if not parser.at_end():
+        raise parser.expected("the end of the attribute")
+    return attribute, parser._deepest
+
+
 def symbols_in(text: str) -> tuple[SymbolRefAttr, ...]:
     """Each name that opaque text may use as a symbol."""
     if "@" not in text:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import binascii
 import re
 
+from tfcall_opt.formats.text.booleans import is_boolean, unpack_booleans
 from tfcall_opt.formats.text.reader import AttributeReader
 from tfcall_opt.ir.attributes import DialectAttr
 from tfcall_opt.ir.blob import Blob, HexBlob
@@ -125,12 +126,9 @@ class _Literal:
         except ValueError:
             raise self.parser.error("expected '0x' and pairs of hexadecimal digits", self.offset) from None
         size, width = type.size or 0, element_bytes(type.element)
-        if scalar_type(type.element).width == 1 and len(data) != size:
-            # Older releases pack eight booleans in a byte.
-            if data in (b"\x00", b"\xff"):
-                return DenseAttr.of(type, [data[0]])
-            if len(data) == (size + 7) // 8:
-                return DenseAttr.of(type, [data[index // 8] >> index % 8 for index in range(size)])
+        if is_boolean(type.element) and len(data) != size and (unpacked := unpack_booleans(data, size)):
+            self.parser.context.packs_booleans |= len(unpacked) > 1
+            data = unpacked
         if len(data) not in (width, size * width):
             raise self.parser.error(f"{len(data)} bytes of data do not fit {type}", self.offset)
         return DenseAttr.from_bytes(type, data)

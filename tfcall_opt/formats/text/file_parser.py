@@ -7,6 +7,7 @@ import re
 from tfcall_opt.formats.text.attribute_parser import symbols_in
 from tfcall_opt.formats.text.location_parser import location_attribute
 from tfcall_opt.formats.text.parser import Parser, UnknownSyntaxError
+from tfcall_opt.formats.text.resources import DIALECT_GROUP, EXTERNAL_GROUP
 from tfcall_opt.formats.text.scanner import STRING
 from tfcall_opt.ir.attributes import UNIT
 from tfcall_opt.ir.context import Context
@@ -21,7 +22,6 @@ _NEXT_OPERATION = (
     rf'%|"[^"\n]*"\(|(?:module|func)\b|[A-Za-z_]\w*\.[\w$.]+(?![\w$.]|\s*=)|{_ALIAS_OR_RESOURCES}'
 )
 _MODULE = ("module", "builtin.module", '"builtin.module"')
-_RESOURCE_GROUPS = ("dialect_resources", "external_resources")
 
 
 def parse_file(source: Source, context: Context) -> Operation:
@@ -145,7 +145,7 @@ class _FileParser(Parser):
 
     def _resources(self) -> None:
         while not self.accept("#-}"):
-            group = self.context.resources.setdefault(self.keyword(*_RESOURCE_GROUPS), {})
+            group = self.context.resources.setdefault(self.keyword(DIALECT_GROUP, EXTERNAL_GROUP), {})
             self.expect(":")
             for _ in self.items("{", "}"):
                 entries = group.setdefault(self.name(), {})

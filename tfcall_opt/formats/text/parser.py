@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from tfcall_opt.formats.text.attribute_parser import (
     UndefinedAliasError,
 )
+from tfcall_opt.formats.text.generic import named_op
 from tfcall_opt.formats.text.lines import (
     ALIASED_LOCATION,
     RememberedLines,
@@ -269,12 +270,7 @@ class Parser(ParserState):
         return Operation(info, operands, signature.results, attrs, location, regions or (), successors)
 
     def generic_info(self, name: str, location: Location) -> OpInfo:
-        if not name or "\0" in name:
-            raise OptError("expected the name of an operation", location)
-        info = self.context.op_info(self.context.former_names.get(name, name) if "." in name else name)
-        if not info.registered and not self.context.dialect_of(info).allows_unknown_ops:
-            raise OptError(f"dialect '{info.dialect}' has no operation '{name}'", location)
-        return info
+        return named_op(self.context, name, location)
 
     def custom_info(self, name: str, location: Location) -> OpInfo:
         """The op that a bare name stands for. Raises unless we can read its custom form."""

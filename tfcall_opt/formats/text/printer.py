@@ -9,7 +9,9 @@ from typing import NamedTuple, Protocol
 
 from tfcall_opt.formats.text.aliases import FileSpeller
 from tfcall_opt.formats.text.names import Names
+from tfcall_opt.formats.text.resources import ResourceBlob
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr, spell_entries
+from tfcall_opt.ir.blob import Blob
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Region, Value
 from tfcall_opt.ir.dialect import Hook
@@ -30,12 +32,12 @@ class PrintOptions(NamedTuple):
 
 def print_file(root: Operation, context: Context, options: PrintOptions) -> Iterable[str]:
     """The text of `root` with its aliases and resources, in pieces: weights are not copied to join them."""
-    speller = FileSpeller(not options.local_scope, options.elide_above)
+    speller = FileSpeller(not options.local_scope, options.elide_above, context.packs_booleans)
     pieces = Printer(speller, context, options).root(root)
     if speller.wanted:
         before, after = speller.assign_aliases()
         pieces = [before, *Printer(speller, context, options).root(root), after]
-    pieces += _resource_section(context, speller.resource_keys)
+    pieces += _resource_section(context, speller)
     return speller.with_weights(pieces)
 
 
@@ -229,14 +231,20 @@ class FormPrinter(Protocol):
 FORM_PRINTERS = Hook[FormPrinter | None]("syntax", None)
 
 
-def _resource_section(context: Context, used_keys: dict[str, None]) -> list[str]:
+def _resource(value: str | Blob, speller: FileSpeller) -> str:
+    if isinstance(value, ResourceBlob):
+        return f'"0x{value.alignment_digits()}{speller.digits(value)}"'
+    return str(value)
+
+
+def _resource_section(context: Context, speller: FileSpeller) -> list[str]:
     """Builtin blobs are printed only while a constant names them; what others own we cannot tell."""
     groups = []
     for group, owners in sorted(context.resources.items()):
         sections = []
         for owner, entries in owners.items():
-            keys = [key for key in used_keys if key in entries] if owner == "builtin" else entries
-            if lines := [f"      {quote_if_needed(key)}: {entries[key]}" for key in keys]:
+            keys = [key for key in speller.resource_keys if key in entries] if owner == "builtin" else entries
+            if lines := [f"      {quote_if_needed(key)}: {_resource(entries[key], speller)}" for key in keys]:
                 sections.append(f"    {quote_if_needed(owner)}: {{\n" + ",\n".join(lines) + "\n    }")
         if sections:
             groups.append(f"  {group}: {{\n" + ",\n".join(sections) + "\n  }")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from tfcall_opt.formats.text.reader import AttributeReader
-from tfcall_opt.ir.attributes import AffineAttr
+from tfcall_opt.ir.attributes import AffineAttr, IntegerAttr
 from tfcall_opt.ir.floats import FORMATS
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import (
@@ -26,7 +27,7 @@ from tfcall_opt.ir.types import (
 
 _INTEGER_TYPE = re.compile(r"([su]?i)([0-9]{1,8})")
 _DIMENSION = re.compile(r"(\?|[0-9]{1,19}|\[[0-9]{1,19}\])\s*x")
-_MAX_INTEGER_WIDTH = (1 << 24) - 1
+MAX_INTEGER_WIDTH = (1 << 24) - 1
 
 
 def builtin_type(parser: AttributeReader) -> Type | None:
@@ -43,12 +44,16 @@ def builtin_type(parser: AttributeReader) -> Type | None:
         return composite
     scalar: Type | None = FloatType(word) if word in FORMATS else {"index": INDEX, "none": NONE}.get(word)
     if integer := _INTEGER_TYPE.fullmatch(word):
-        if int(integer[2]) > _MAX_INTEGER_WIDTH:
-            raise parser.error(f"an integer has at most {_MAX_INTEGER_WIDTH} bits")
+        if int(integer[2]) > MAX_INTEGER_WIDTH:
+            raise parser.error(f"an integer has at most {MAX_INTEGER_WIDTH} bits")
         scalar = IntegerType(int(integer[2]), integer[1])
     if scalar is not None:
         parser.accept(word)
     return scalar
+
+
+def is_element_type(type: Type) -> bool:
+    return not isinstance(type, TensorType | FunctionType | TupleType | NoneType)
 
 
 def _sizes(parser: AttributeReader) -> list[str]:
@@ -70,7 +75,7 @@ def _shape_and_element(parser: AttributeReader) -> tuple[Shape | None, Type]:
             raise parser.error("only a vector has scalable dimensions", start)
         shape = tuple([None if size == "?" else int(size) for size in sizes])
     element = parser.type()
-    if isinstance(element, TensorType | FunctionType | TupleType | NoneType):
+    if not is_element_type(element):
         raise parser.error(f"{element} cannot be an element type", start)
     return shape, element
 
@@ -84,10 +89,14 @@ def _tensor(parser: AttributeReader) -> Type:
 
 def _memref(parser: AttributeReader) -> Type:
     shape, element = _shape_and_element(parser)
+    return memref_type(shape, element, parser.separated(parser.attribute) if parser.accept(",") else [])
+
+
+def memref_type(shape: Shape | None, element: Type, layout_and_space: Sequence[Attribute]) -> Type:
+    """The identity layout and the default space are left out."""
     dimensions = ", ".join(f"d{axis}" for axis in range(len(shape or ())))
-    implied = (f"{AffineAttr('map', f'({dimensions}) -> ({dimensions})')}", "0 : i64")
-    extras: list[Attribute] = parser.separated(parser.attribute) if parser.accept(",") else []
-    return MemRefType(shape, element, tuple([extra for extra in extras if str(extra) not in implied]))
+    implied = (AffineAttr("map", f"({dimensions}) -> ({dimensions})"), IntegerAttr(0))
+    return MemRefType(shape, element, tuple([extra for extra in layout_and_space if extra not in implied]))
 
 
 def _vector(parser: AttributeReader) -> Type:
