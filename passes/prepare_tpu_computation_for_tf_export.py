@@ -23,7 +23,6 @@ from tfcall_opt.ir.source import Source
 from tfcall_opt.ir.symbols import SymbolTable, function_type, has_body, reference_to, symbol_users
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.pipeline.base import Pass
-from tfcall_opt.rewrite.rewriter import Rewriter
 from tfcall_opt.transforms.own_patterns import apply_patterns
 
 _SHARDING = "mhlo.sharding"
@@ -52,10 +51,12 @@ class PrepareTpuComputationForTfExport(Pass):
     def run(self, module: Operation) -> None:
         for function in module.find(FUNC.name):
             _shard_arguments(function)
-        for op in module.find(_HOST_COMPUTE):
+        for op in reversed(module.find(_HOST_COMPUTE)):
             if op.attribute("manual_sharding"):
                 self.context.warn(f"'{op.name}' stays, since manual_sharding cannot be exported", op.location)
-        apply_patterns(module, {_to_host_compute: [_HOST_COMPUTE]}, self.context)
+            else:
+                _to_host_compute(op, self.context)
+        apply_patterns(module, {}, self.context)
         for op in module.find(*_KEY_SUFFIXES):
             op.set("key", op.attribute("key") + _KEY_SUFFIXES[op.name])
         _chain_tokens(self._token_holders(module))
@@ -99,9 +100,7 @@ def _shard_arguments(function: Operation) -> None:
     function.attrs = function.attrs.without("arg_attrs").updated(signature)
 
 
-def _to_host_compute(op: Operation, rewriter: Rewriter) -> bool:
-    if op.attribute("manual_sharding"):
-        return False
+def _to_host_compute(op: Operation, context: Context) -> None:
     attrs: dict[str, object] = {
         "ancestors": [],
         "cost_estimate_ns": 1_000_000,
@@ -112,20 +111,13 @@ def _to_host_compute(op: Operation, rewriter: Rewriter) -> bool:
         "tpu_core": 0,
     }
     if op.attribute("host_mlir_module"):
-        function = _host_function(op, rewriter.context)
+        function, table = _host_function(op, context), context.symbols.around(op)
+        assert table is not None
         _connect_to_device(function, op)
-        holder = next(
-            inner for inner in (op, *op.ancestors()) if inner.parent and inner.parent.info.is_symbol_table
-        )
-        assert holder.parent is not None
-        rewriter.context.symbols.table(holder.parent).insert(function, holder.next)
-        for inner in function.walk():
-            rewriter.revisit(inner)
+        holder = next(outer for outer in (op, *op.ancestors()) if outer.parent is table.owner)
+        table.insert(function, holder.next)
         attrs["shape_inference_graph"] = reference_to(function)
-    rewriter.replace(
-        op, rewriter.before(op).op("tf.XlaHostCompute", *op.operands, types=op.result_types, **attrs)
-    )
-    return True
+    op.replace_with(Builder.before(op).op("tf.XlaHostCompute", *op.operands, types=op.result_types, **attrs))
 
 
 def _host_function(op: Operation, context: Context) -> Operation:

@@ -27,6 +27,8 @@ _I8 = IntegerType(8)
 _LARGEST_STEP = 127
 # Keeps the scale of a weight of zeros above zero.
 _SMALLEST_RANGE = 5e-7
+# Doubles of a whole embedding table would take twice its memory.
+_ELEMENTS_AT_ONCE = 1 << 16
 
 
 class QuantQuantizeWeights(Pass):
@@ -69,8 +71,9 @@ class QuantQuantizeWeights(Pass):
             return False
         (steps, scale), build = rounded, rewriter.before(constant)
         callee = self._dequantizer(scale, constant.location)
+        type = TensorType(constant.result.type.shape, _I8)
         # The tf.Identity keeps folders from making the floats again.
-        stored = build.create(tf.op("Identity"), [build_constant(build, steps, steps.type)], [steps.type])
+        stored = build.create(tf.op("Identity"), [build_constant(build, steps, type)], [type])
         rewriter.replace(constant, build_call(build, callee, stored.results, constant.result_types).results)
         self.statistics["weights-quantized"] += 1
         return True
@@ -127,15 +130,15 @@ def _steps_and_scale(weight: DenseAttr) -> tuple[DenseAttr, DenseAttr] | None:
 
     # A splat stays one element.
     stored = numpy.frombuffer(weight.data, weight.type.dtype)
-    magnitudes = numpy.abs(stored, dtype=numpy.float64)
-    scale = magnitudes.max(initial=_SMALLEST_RANGE) / _LARGEST_STEP
-    if not numpy.isfinite(scale):
+    if not numpy.isfinite(stored).all():
         return None
-    # Halves round away from zero.
-    magnitudes /= scale
-    magnitudes += 0.5
-    steps = magnitudes.astype(numpy.int8)
-    numpy.negative(steps, out=steps, where=stored < 0)
+    largest = max(float(stored.max(initial=0)), -float(stored.min(initial=0)), _SMALLEST_RANGE)
+    scale, steps = largest / _LARGEST_STEP, numpy.empty(stored.size, numpy.int8)
+    for start in range(0, stored.size, _ELEMENTS_AT_ONCE):
+        part = slice(start, start + _ELEMENTS_AT_ONCE)
+        exact = stored[part].astype(numpy.float64) / scale
+        # Storing cuts off the fraction, so halves round away from zero.
+        steps[part] = exact + numpy.copysign(0.5, exact)
     return (
         DenseAttr.from_bytes(TensorType(weight.type.shape, _I8), steps.tobytes()),
         DenseAttr.from_array(numpy.array(scale, numpy.float32), weight.type.element),
