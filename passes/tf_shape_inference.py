@@ -1,25 +1,31 @@
 from __future__ import annotations
 
 import re
+from itertools import dropwhile
 
-from tfcall_opt.dialects.tf.shapes.flow import ShapeFlow
-from tfcall_opt.dialects.tf.shapes.lattice import refined, with_shape
-from tfcall_opt.ir.core import Operation
+from tfcall_opt.analysis.callgraph import users_by_symbol
+from tfcall_opt.dialects.tf.shapes.flow import is_entry
+from tfcall_opt.dialects.tf.shapes.inference import infer_shapes
+from tfcall_opt.dialects.tf.types import is_resource
+from tfcall_opt.ir.core import BlockArgument, Operation
 from tfcall_opt.ir.diagnostics import OptError
-from tfcall_opt.ir.symbols import function_type, has_body
-from tfcall_opt.ir.types import Type, shapes_compatible
+from tfcall_opt.ir.symbols import has_body, symbol_name
+from tfcall_opt.ir.types import Shape
 from tfcall_opt.pipeline.base import Pass, option
 
 
 class TfShapeInference(Pass):
-    """Refine tensor types: operands flow into callees, and results flow back out.
+    """Refine tensor types: through ops, into callees, and back out.
 
-    A callee's arguments are refined only if all its callers agree. An op without a rule keeps its type.
-    As in TensorFlow, a module without tf.versions is left alone.
+    A private callee's arguments are refined if all its callers agree, and a public function's never. An op
+    without a rule keeps its type, and one that is sure to fail on its shapes is an error. As in TensorFlow, a
+    module without tf.versions is left alone.
     """
 
     max_iterations: int = option(10, "How often the arguments of a recursive function may change.", minimum=0)
-    input_arg_shapes: str = option("", "Shapes for the arguments of @main, such as `1,?,3:8`.")
+    input_arg_shapes: str = option(
+        "", "Shapes for the arguments of @main, or of the only entry function, such as `1,?,3:8`."
+    )
 
     def run(self, module: Operation) -> None:
         if "tf.versions" not in module.attrs:
@@ -28,24 +34,40 @@ class TfShapeInference(Pass):
                 f"no shapes are inferred in a module without tf.versions; {hint}", module.location
             )
             return
-        flow = ShapeFlow(module, self.context.symbols, self.max_iterations)
-        if self.input_arg_shapes:
-            main = self.context.symbols.table(module).symbols.get("main")
-            if main is None or not has_body(main):
-                raise OptError("input-arg-shapes needs a function named @main", module.location)
-            flow.set_arguments(main, self._given_types(main))
-        flow.run()
-        self.statistics["types-refined"] += flow.refinements
+        arguments = self._given_shapes(self._entry_function(module)) if self.input_arg_shapes else {}
+        self.statistics["types-refined"] += infer_shapes(
+            module, self.context, arguments, max_rounds=self.max_iterations, like_tf_opt=True
+        )
 
-    def _given_types(self, main: Operation) -> list[Type]:
-        declared, texts, types = function_type(main).inputs, self.input_arg_shapes.split(":"), []
-        if len(texts) != len(declared):
-            raise main.error(f"has {len(declared)} arguments, but input-arg-shapes gives {len(texts)} shapes")
-        for type, text in zip(declared, texts, strict=True):
-            if not re.fullmatch(r"((\?|-1|[0-9]{1,18})(,|$))*", text):
-                raise OptError(f"'{text}' in input-arg-shapes is not a shape, such as 1,?,3")
-            shape = tuple([None if size in ("?", "-1") else int(size) for size in text.split(",") if size])
-            if not shapes_compatible(shape, type.shape):
-                raise main.error(f"takes a {type}, which cannot have the shape '{text}'")
-            types.append(refined(type, with_shape(type, shape)))
-        return types
+    def _entry_function(self, module: Operation) -> Operation:
+        entries = [op for op in module.body if has_body(op) and is_entry(op)]
+        called = users_by_symbol(module, self.context.symbols)
+        # A SavedModel's initializers are exported too, and a helper is often public by default.
+        for chosen in (
+            [f for f in entries if symbol_name(f) == "main"],
+            entries,
+            [f for f in entries if f not in called],
+        ):
+            if len(chosen) == 1:
+                return chosen[0]
+        found = ", ".join([f"@{symbol_name(function)}" for function in entries]) or "none"
+        raise OptError(
+            f"input-arg-shapes needs a @main, or only one entry function; the module has {found}",
+            module.location,
+        )
+
+    def _given_shapes(self, function: Operation) -> dict[BlockArgument, Shape]:
+        arguments, texts = function.body.arguments, self.input_arg_shapes.split(":")
+        # The handles of variables, which come last, need no shape.
+        needed = len([*dropwhile(lambda argument: is_resource(argument.type), reversed(arguments))])
+        if not needed <= len(texts) <= len(arguments):
+            raise function.error(
+                f"has {len(arguments)} arguments, but input-arg-shapes gives {len(texts)} shapes"
+            )
+        return dict(zip(arguments, map(_parse_shape, texts), strict=False))
+
+
+def _parse_shape(text: str) -> Shape:
+    if not re.fullmatch(r"((\?|-1|[0-9]{1,18})(,|$))*", text):
+        raise OptError(f"'{text}' in input-arg-shapes is not a shape, such as 1,?,3")
+    return tuple([None if size in ("?", "-1") else int(size) for size in text.split(",") if size])

@@ -1,1 +1,1 @@
-"""Shape inference: the order of types, the rule of each op, and the flow between ops and functions."""
+"""Shape inference: what is known of a value, the rule of each op, and the flow between ops and functions."""

@@ -1,107 +1,208 @@
-"""Carrying types along uses, into callees and back out, until nothing changes."""
+"""Carrying facts along uses, into callees and back out, until nothing changes."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import reduce
+from heapq import heappop, heappush
 
-from tfcall_opt.analysis.callgraph import cyclic_nodes, functions_in, named_symbols, users_by_symbol
-from tfcall_opt.dialects.tf.executor.ops import SINK
+from tfcall_opt.analysis.callgraph import components, functions_in, users_by_symbol
+from tfcall_opt.dialects.tf.executor.ops import GRAPH, SINK, SOURCE, data_operands
 from tfcall_opt.dialects.tf.ops import CAST, build_cast
-from tfcall_opt.dialects.tf.shapes.lattice import common, refined, with_shape
-from tfcall_opt.dialects.tf.shapes.rules import agreed_types, inferred_types
-from tfcall_opt.dialects.tf.structure import functions_of
+from tfcall_opt.dialects.tf.shapes.certainty import ops_sure_to_run
+from tfcall_opt.dialects.tf.shapes.facts import (
+    Fact,
+    Facts,
+    StatedTypeError,
+    confined,
+    either,
+    settled_or_stated,
+    stated_fact,
+    type_fact,
+)
+from tfcall_opt.dialects.tf.shapes.lattice import refined, with_shape
+from tfcall_opt.dialects.tf.shapes.retyping import Retyping, is_named_in_text
+from tfcall_opt.dialects.tf.shapes.rules import inferred_facts
+from tfcall_opt.dialects.tf.shapes.sizes import ContradictionError
+from tfcall_opt.dialects.tf.shapes.trial import Trial, attached_functions
 from tfcall_opt.dialects.tf.types import cast_compatible
 from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.attributes import TRUE
 from tfcall_opt.ir.builder import Builder
-from tfcall_opt.ir.core import Block, Operation, Value
-from tfcall_opt.ir.symbols import SymbolTables, function_type, has_body, symbol_name
-from tfcall_opt.ir.types import FunctionType, TensorType, Type
+from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.interning import lazy
+from tfcall_opt.ir.symbols import SymbolTables, function_type, has_body, symbol_name, visibility
+from tfcall_opt.ir.types import FunctionType, TensorType, Type, element_of
 from tfcall_opt.rewrite.folding import put_constant_last
 
 Types = Sequence[Type]
 
 _ENTRY_MARKERS = ("tf.entry_function", "tf_saved_model.exported_names")
-_LAUNCHES = ("tf_device.launch_func", "tf_device.cluster_func")
-_FUNCTIONAL = ("tf.If", "tf.Case", "tf.While")
+
+
+def is_entry(function: Operation) -> bool:
+    """Whether callers outside the module may pass it anything that its types allow."""
+    is_marked = symbol_name(function) == "main" or any(name in function.attrs for name in _ENTRY_MARKERS)
+    return is_marked or visibility(function) == "public"
 
 
 class ShapeFlow:
-    """A worklist of ops. An op comes back only when a type that it depends on has changed."""
+    """A worklist of ops, callees first and then in order. An op comes back only when it has more to learn.
 
-    def __init__(self, module: Operation, symbols: SymbolTables, max_rounds: int) -> None:
+    `like_tf_opt` gives the IR that tf-opt gives where that is sound, although it leaves casts, and learns
+    nothing from branches that differ.
+    """
+
+    def __init__(
+        self, module: Operation, symbols: SymbolTables, max_rounds: int, *, like_tf_opt: bool
+    ) -> None:
         self._symbols = symbols
+        self._like_tf_opt = like_tf_opt
         self._users = users_by_symbol(module, symbols)
-        bodies = {function: function.walk() for function in functions_in(module) if has_body(function)}
-        self._unvisited = bodies
-        self._open_returns = {end for end in map(self._open_return, bodies) if end}
-        named = {
-            f: [s for op in ops if op.attrs.symbols for s in named_symbols(op, symbols)]
-            for f, ops in bodies.items()
-        }
+        self._retyping = Retyping(symbols, self._users)
+        self._facts = Facts()
+        self._functions = [function for function in functions_in(module) if has_body(function)]
+        callees: dict[Operation | None, list[Operation]] = {function: [] for function in self._functions}
+        for callee in self._functions:
+            for user in self._users.get(callee, ()):
+                callees.setdefault(_owner(user), []).append(callee)
         # Only in a cycle can the types of arguments keep changing.
-        self._rounds_left = dict.fromkeys(cyclic_nodes(bodies, lambda f: named.get(f, ())), max_rounds)
+        self._rounds_left: dict[Operation, int] = {}
+        self._ops: list[Operation] = []
+        self._unvisited: dict[Operation, range] = {}
+        for component in components(self._functions, callees.__getitem__):
+            for function in component:
+                start = len(self._ops)
+                self._ops += function.walk_inner_first()[:-1]
+                self._unvisited[function] = range(start, len(self._ops))
+                if len(component) > 1 or function in callees[function]:
+                    self._rounds_left[function] = max_rounds
+        self._pending: list[int] = []
+        # The place in `_ops` of each op that was visited, and is not pending again.
+        self._idle: dict[Operation, int] = {}
         # What each call passed when it was last looked at, and for each callee how often that occurs.
         self._passed: dict[Operation, Types | None] = {}
         self._tally: dict[Operation, Counter[Types | None]] = {}
-        self._pending: dict[Operation, None] = {}
-        self.refinements = 0
+        self._returned: dict[Operation, list[Fact]] = {}
+        self.changes = 0
 
     def run(self) -> None:
-        for function in sorted(self._unvisited, key=lambda function: symbol_name(function) != "main"):
+        pending = self._pending
+        for function in sorted(self._functions, key=lambda f: (symbol_name(f) != "main", not is_entry(f))):
             self._enter(function)
-            while self._pending:
-                op = self._pending.popitem()[0]
+            while pending:
+                place = heappop(pending)
+                op = self._ops[place]
                 if op.block is not None:
+                    self._idle[op] = place
                     self._visit(op)
 
     def set_arguments(self, function: Operation, types: Types) -> None:
-        self._set_block_arguments(function.body, types)
-        function.set(
-            "function_type", FunctionType(function.body.argument_types, function_type(function).results)
-        )
+        for argument, type in zip(function.body.arguments, types, strict=True):
+            self._set_type(argument, type)
+        self._update_signature(function, function_type(function).results)
+
+    def _update_signature(self, function: Operation, results: Types) -> None:
+        signature = FunctionType(function.body.argument_types, tuple(results))
+        if signature is not function_type(function):
+            function.set("function_type", signature)
 
     def _enter(self, function: Operation) -> None:
-        if self._unvisited.pop(function, None):
-            self._pending.update(dict.fromkeys(reversed(function.walk_inner_first()[:-1])))
+        for place in self._unvisited.pop(function, ()):
+            heappush(self._pending, place)
+
+    def _revisit(self, op: Operation | None) -> None:
+        if op in self._idle:
+            heappush(self._pending, self._idle.pop(op))
 
     def _visit(self, op: Operation) -> None:
-        if op.info is RETURN:
-            if op in self._open_returns:
-                self._return(op)
-        elif op.info.is_terminator:
-            assert op.parent is not None
-            self._pending[op.parent] = None
-        elif op.info is SINK:
-            token, fed = op.operands[:2]
-            assert token.op is not None
-            self._set_type(token.op.result, fed.type)
-        elif op.name in _FUNCTIONAL:
-            self._functional(op)
-        elif op.name == "tf.WhileRegion":
-            blocks = [region.blocks[0] for region in op.regions]
-            carried = self._loop(op, blocks[1].terminator.operand_types, blocks[1].argument_types)
-            for block in blocks:
-                self._set_block_arguments(block, carried)
-        elif _is_tf_call(op):
+        info = op.info
+        if info.is_terminator:
+            parent = op.parent
+            assert parent is not None
+            if info is not RETURN:
+                self._revisit(parent)
+            elif self._retyping.open_return(parent) is op:
+                self._return(op, parent)
+        elif info.callee_attribute is not None:
             self._call(op)
-        elif op.name == "func.call" and (callee := self._symbols.callee(op)) and has_body(callee):
-            self._refine(op, function_type(callee).results)
-        elif op.info is CAST:
-            if any(user.info is not RETURN and self._accepts_refinement(user) for user in op.result.users()):
-                source = op.operands[0].type
-                self._refine(op, [source])
-                self._refine(op, [with_shape(op.result.type, source.shape)])
-            self._pending.update({user: None for user in op.result.users() if user.info is RETURN})
+        elif info is CAST:
+            self._cast(op)
+        elif visit := _CONTROL_FLOW.get(info.name):
+            visit(self, op)
         else:
-            if op.info.is_commutative:
+            if info.is_commutative and self._like_tf_opt:
                 put_constant_last(op)
-            self._refine(op, inferred_types(op))
+            self._apply_rule(op)
+
+    def _inferred(self, op: Operation) -> list[Fact]:
+        try:
+            return inferred_facts(op, self._facts)
+        except ContradictionError as error:
+            # TensorFlow's runtime does not hold an op to its stated type, so tf-opt lets that stand.
+            is_tolerated = self._like_tf_opt and isinstance(error, StatedTypeError)
+            if not is_tolerated and op in self._sure_to_run:
+                raise op.error(str(error)) from None
+            return []
+
+    @lazy
+    def _sure_to_run(self) -> set[Operation]:
+        return ops_sure_to_run(filter(is_entry, self._functions), self._symbols)
+
+    def _apply_rule(self, op: Operation) -> None:
+        for result, fact in zip(op.results, self._inferred(op), strict=False):
+            self._learn(result, fact)
+
+    def _refine(self, values: Iterable[Value], learned: Iterable[Fact]) -> None:
+        for value, fact in zip(values, learned, strict=False):
+            self._learn(value, settled_or_stated(value, fact))
+
+    def _learn(self, value: Value, fact: Fact) -> None:
+        """`fact` has taken the value's own type into account."""
+        if fact.type is not value.type:
+            if not self._retyping.can_set_type(value, fact.type):
+                return
+            self._retyping.set_type(value, fact.type)
+            self.changes += 1
+        elif self._facts.get(value) == fact:
+            return
+        self._facts[value] = fact
+        for user, _ in value.uses:
+            if user in self._idle:
+                self._revisit(user)
+
+    def _set_type(self, value: Value, type: Type) -> None:
+        """Unlike `_refine`, this may also forget."""
+        if type is not value.type and isinstance(value.type, TensorType):
+            self._retyping.set_type(value, type)
+            self.changes += 1
+            self._facts.pop(value, None)
+            self._learn(value, stated_fact(value))
+
+    def _cast(self, cast: Operation) -> None:
+        [source], result = cast.operands, cast.result
+        for fact in self._inferred(cast):
+            converts = element_of(source.type) is not element_of(fact.type)
+            users = [user for user, index in result.uses if self._retyping.accepts(user, index, fact.type)]
+            # tf-opt leaves a cast that only feeds the return to `_skip_casts`.
+            if fact.type is result.type or any(
+                converts or user.info is not RETURN or not self._like_tf_opt for user in users
+            ):
+                self._learn(result, fact)
+            for user in users:
+                self._revisit(user)
+        if source.type is result.type and not self._like_tf_opt:
+            cast.replace_with([source])
+            self.changes += 1
 
     def _call(self, call: Operation) -> None:
         callee = self._symbols.callee(call)
-        if callee is None or not has_body(callee) or _passed_by(call) is None:
+        if callee is None or not has_body(callee):
+            return
+        if call.name == "func.call":
+            self._refine(call.results, self._results_of(callee))
+        if call.info.dialect != "tf" or _passed_by(call) is None:
             return
         if callee not in self._tally:
             self._passed.update({user: _passed_by(user) for user in self._users[callee]})
@@ -111,123 +212,135 @@ class ShapeFlow:
         tally[now] += 1
         self._passed[call] = now
         if len(call.results) == len(function_type(callee).results):
-            self._refine(call, function_type(callee).results)
-        if tally[now] == len(self._users[callee]):
-            self._pass_in(callee, now)
+            self._refine(call.results, self._results_of(callee))
+        if len(self._users[callee]) == 1:
+            self._pass_in(callee, [self._facts[operand] for operand in call.operands])
+        elif tally[now] == len(self._users[callee]):
+            self._pass_in(callee, [*map(type_fact, now)])
+        self._enter(callee)
 
-    def _functional(self, op: Operation) -> None:
-        found = [self._symbols.resolve(op, name) for name in functions_of(op)]
-        functions = [function for function in found if function and function.info.is_function]
-        if len(functions) != len(found):
+    def _results_of(self, function: Operation) -> list[Fact]:
+        return self._returned.get(function) or [*map(type_fact, function_type(function).results)]
+
+    def _branch(self, op: Operation) -> None:
+        branches = attached_functions(op, self._symbols)
+        results = zip(*map(self._results_of, branches), strict=False)
+        self._refine(op.results, map(self._any_of, results))
+        self._pass_to_each(branches, [self._facts[operand] for operand in op.operands[1:]])
+
+    def _branch_region(self, op: Operation) -> None:
+        given = zip(*[region.blocks[0].terminator.operand_types for region in op.regions], strict=True)
+        for result, fact, types in zip(op.results, self._inferred(op), given, strict=False):
+            if not self._like_tf_opt or len({*types}) == 1:
+                self._learn(result, fact)
+
+    def _any_of(self, facts: Sequence[Fact]) -> Fact:
+        fact = reduce(either, facts)
+        differ = self._like_tf_opt and any(other.type is not fact.type for other in facts)
+        return Fact(with_shape(fact.type, None), None) if differ else fact
+
+    def _loop(self, loop: Operation) -> None:
+        carried = Trial(self._symbols).carried(loop, self._facts)
+        self._refine(loop.results, carried)
+        for region in loop.regions:
+            self._refine(region.blocks[0].arguments, carried)
+        if not loop.regions:
+            self._pass_to_each(attached_functions(loop, self._symbols), carried, may_forget=False)
+
+    def _graph(self, graph: Operation) -> None:
+        self._apply_rule(graph)
+        merges = [user for node in graph.body if node.info is SOURCE for user in node.result.users()]
+        if merges:
+            facts = Facts(self._facts)
+            Trial(self._symbols).run_graph(graph, facts)
+            for merge in merges:
+                if merge.name == "tf_executor.Merge" and facts[merge.result].type is not merge.result.type:
+                    self._refine([merge.result], [type_fact(facts[merge.result].type)])
+
+    def _merge(self, merge: Operation) -> None:
+        if not self._like_tf_opt or len({value.type for value in data_operands(merge)}) == 1:
+            self._apply_rule(merge)
+        if any(value.op and value.op.info is SOURCE for value in merge.operands):
+            self._revisit(merge.parent)
+
+    def _sink(self, sink: Operation) -> None:
+        token, fed = sink.operands[:2]
+        assert token.op is not None
+        self._set_type(token.op.result, fed.type)
+
+    def _pass_to_each(
+        self, functions: Sequence[Operation], facts: Sequence[Fact], may_forget: bool = True
+    ) -> None:
+        for function in filter(has_body, functions):
+            if len(self._users[function]) == 1:
+                self._pass_in(function, facts, may_forget)
+            self._enter(function)
+
+    def _pass_in(self, function: Operation, facts: Sequence[Fact], may_forget: bool = True) -> None:
+        """`facts` hold for every use of the function in the module."""
+        inputs, types = function_type(function).inputs, [fact.type for fact in facts]
+        if len(inputs) != len(types) or not all(map(cast_compatible, inputs, types)):
             return
-        signatures = [*map(function_type, functions)]
-        if op.name == "tf.While":
-            passed = self._loop(op, signatures[1].results, signatures[1].inputs)
-        else:
-            passed = op.operand_types[1:]
-            self._refine(op, agreed_types([signature.results for signature in signatures]))
-        for function in reversed(functions):
-            if has_body(function) and len(self._users[function]) == 1:
-                self._pass_in(function, passed)
-
-    def _loop(self, loop: Operation, handed_on: Types, declared: Types) -> Types:
-        """Refine a loop's results, and return what its condition and body may take for granted."""
-        if "shape_invariant" not in loop.attrs:
-            self._refine(loop, loop.operand_types)
-            return loop.operand_types
-        # Shapes may change from round to round, so only what holds for the first and for all others is sure.
-        carried = [*map(common, loop.operand_types, handed_on)]
-        self._refine(loop, carried)
-        return [*map(refined, declared, carried)]
-
-    def _pass_in(self, function: Operation, types: Types) -> None:
-        is_entry = symbol_name(function) == "main" or any(name in function.attrs for name in _ENTRY_MARKERS)
-        inputs = function_type(function).inputs
-        fits = len(inputs) == len(types) and all(map(cast_compatible, inputs, types))
-        if fits and not is_entry and inputs != tuple(types) and self._rounds_left.get(function) != 0:
-            if function in self._rounds_left:
-                self._rounds_left[function] -= 1
+        if (
+            is_entry(function)
+            or is_named_in_text(function, self._symbols)
+            or self._rounds_left.get(function) == 0
+        ):
+            return
+        if function in self._rounds_left:
+            self._rounds_left[function] -= inputs != tuple(types)
+            facts = [*map(type_fact, types)]
+        if self._like_tf_opt and may_forget:
             self.set_arguments(function, types)
-        self._enter(function)
+        self._refine(function.body.arguments, map(confined, facts))
+        self._update_signature(function, function_type(function).results)
 
-    def _open_return(self, function: Operation) -> Operation | None:
-        """The function's only return, if all that name the function can take other result types."""
-        ends = [block.terminator for block in function.regions[0].blocks if not block.successors]
-        users = self._users.get(function, ())
-        may_change = all(
-            user.name == "func.call" or user.info.dialect in ("tf", "tf_device") for user in users
-        )
-        return ends[0] if may_change and len(ends) == 1 and ends[0].info is RETURN else None
+    def _return(self, end: Operation, function: Operation) -> None:
+        if self._like_tf_opt:
+            self._skip_casts(end)
+        types, before = end.operand_types, self._results_of(function)
+        is_recursive = function in self._rounds_left
+        returned = [
+            type_fact(value.type) if is_recursive else confined(self._facts[value]) for value in end.operands
+        ]
+        if returned != before:
+            self._returned[function] = returned
+            self._update_signature(function, types)
+            for user in self._users.get(function, ()):
+                if user.name == "func.call":
+                    for result, type in zip(user.results, types, strict=True):
+                        self._set_type(result, type)
+                self._revisit(user)
 
-    def _return(self, end: Operation) -> None:
+    def _skip_casts(self, end: Operation) -> None:
         for index, value in enumerate(end.operands):
             cast = value.op
             if cast and cast.info is CAST and cast_compatible(cast.operands[0].type, value.type):
                 source = cast.operands[0]
                 best = refined(source.type, value.type)
-                if best is not value.type:
+                if best is not value.type and self._retyping.accepts(end, index, best):
                     if best is not source.type:
                         source = build_cast(Builder.before(end).at(cast.location), source, best)
                     end.set_operand(index, source)
                     if not value.uses:
                         cast.erase()
-        function = end.parent
-        assert function is not None
-        if end.operand_types != function_type(function).results:
-            function.set("function_type", FunctionType(function.body.argument_types, end.operand_types))
-            for user in self._users.get(function, ()):
-                if user.name == "func.call":
-                    for result, type in zip(user.results, end.operand_types, strict=True):
-                        self._set_type(result, type)
-                elif user.block and _owner(user) not in self._unvisited:
-                    self._pending.setdefault(user)
 
-    def _set_block_arguments(self, block: Block, types: Types) -> None:
-        for argument, type in zip(block.arguments, types, strict=True):
-            self._set_type(argument, type)
 
-    def _refine(self, op: Operation, types: Iterable[Type]) -> None:
-        for result, type in zip(op.results, types, strict=False):
-            self._set_type(result, refined(result.type, type))
-
-    def _set_type(self, value: Value, type: Type) -> None:
-        """The users that compare types exactly get a cast back to the old one."""
-        old = value.type
-        if type is old or not isinstance(old, TensorType):
-            return
-        value.type = type
-        self.refinements += 1
-        # A callee's argument takes the type that is passed, even one that says less.
-        cast, is_wider = None, refined(type, old) is not type
-        for user, index in reversed([*value.uses]):
-            # A launch takes any shape. TensorFlow casts the results of ops for it all the same.
-            accepts = self._accepts_refinement(user) or (value.op is None and user.name in _LAUNCHES)
-            fixes_types = user.regions or user.name in ("tf_executor.fetch", "tf_executor.yield", "tf.Yield")
-            if accepts and not (is_wider and fixes_types):
-                self._pending.setdefault(user)
-                continue
-            block = value.block
-            assert block is not None and block.region is not None
-            if block.region.op and block.region.op.name == "tf_executor.graph":
-                # A graph holds only nodes, so the cast joins the user in its island.
-                cast = build_cast(Builder.before(user), value, old)
-            elif cast is None:
-                build = Builder.after(value.op) if value.op else Builder(block, block.first, user.location)
-                cast = build_cast(build, value, old)
-            user.set_operand(index, cast)
-
-    def _accepts_refinement(self, user: Operation) -> bool:
-        if user.name == "tf_device.return":
-            return user.parent is not None and user.parent.name in ("tf_device.launch", "tf_device.cluster")
-        return user.info.dialect == "tf" or user.info.dialect == "tf_executor" or user in self._open_returns
+_CONTROL_FLOW = {
+    "tf.Case": ShapeFlow._branch,
+    "tf.CaseRegion": ShapeFlow._branch_region,
+    "tf.If": ShapeFlow._branch,
+    "tf.IfRegion": ShapeFlow._branch_region,
+    "tf.While": ShapeFlow._loop,
+    "tf.WhileRegion": ShapeFlow._loop,
+    "tf_executor.Merge": ShapeFlow._merge,
+    GRAPH.name: ShapeFlow._graph,
+    SINK.name: ShapeFlow._sink,
+}
 
 
 def _owner(op: Operation) -> Operation | None:
     return next((ancestor for ancestor in op.ancestors() if ancestor.info.is_function), None)
-
-
-def _is_tf_call(op: Operation) -> bool:
-    return "CallOpInterface" in op.info.traits and op.info.dialect == "tf"
 
 
 def _passed_by(user: Operation) -> Types | None:

@@ -1,112 +1,89 @@
-"""What the operands of one op say about its results. A rule gives a type for each, or fewer."""
+"""What the operands of one op say about its results."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
 
-from tfcall_opt.dialects.tf.executor.ops import data_operands
-from tfcall_opt.dialects.tf.shapes.lattice import common, with_shape
-from tfcall_opt.dialects.tf.types import TfType
-from tfcall_opt.ir.attributes import FALSE, TRUE, type_of
+from tfcall_opt.dialects.tf.geometry import NotEvaluableError
+from tfcall_opt.dialects.tf.opinfo import definition_of
+from tfcall_opt.dialects.tf.shapes.facts import MAX_ELEMENTS, Fact, Facts, settled
+from tfcall_opt.dialects.tf.shapes.site import ELEMENT_RULES, RULES, ElementRule, Rule, Site, UnsureError
+from tfcall_opt.dialects.tf.shapes.sizes import UNKNOWN, ContradictionError, Size
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.types import Shape, Type, broadcast_shapes, element_of
+from tfcall_opt.ir.opinfo import OpInfo
+from tfcall_opt.ir.types import IntegerType, TensorType, Type
 
-Rule = Callable[[Operation], Sequence[Type]]
-
-_RULES: dict[str, Rule] = {}
-_SAME_SHAPE_TRAITS = {
-    "SameOperandsAndResultShape",
-    "SameOperandsAndResultType",
-    "SameOperandsAndResultTypeResolveRef",
+_FAMILIES = "arrays control elements images indexing lists math nn parsing sparse state"
+# The ops that have one of these traits, and no rule of their own, go by the rule of this op.
+_MODEL_BY_TRAIT = {
+    "ResultsBroadcastableShape": "tf.AddV2",
+    "SameOperandsAndResultShape": "tf.AddN",
+    "SameOperandsAndResultTypeResolveRef": "tf.AddN",
 }
 
+for _family in _FAMILIES.split():
+    import_module(f"tfcall_opt.dialects.tf.shapes.families.{_family}")
 
-def rule(*names: str) -> Callable[[Rule], Rule]:
-    def register(function: Rule) -> Rule:
-        _RULES.update(dict.fromkeys(names, function))
-        return function
 
-    return register
+class _Entry(NamedTuple):
+    rule: Rule
+    element_rule: ElementRule | None
+    # The verifier does not count the operands of an op that MLIR's dialect lacks, nor those in a list.
+    min_operands: int
+
+
+@cache
+def _entry(info: OpInfo) -> _Entry | None:
+    found = RULES.get(info.name)
+    if found is None and info.dialect == "tf":
+        found = next((RULES[name] for trait, name in _MODEL_BY_TRAIT.items() if trait in info.traits), None)
+    definition = definition_of(info)
+    count = sum(not argument.is_list for argument in definition.inputs) if definition else 0
+    return found and _Entry(found, ELEMENT_RULES.get(info.name), count)
+
+
+def inferred_facts(op: Operation, facts: Facts) -> list[Fact]:
+    """A fact for each result, or for fewer. Raises `ContradictionError` if the op cannot run."""
+    entry = _entry(op.info)
+    if entry is None or len(op.operands) < entry.min_operands or not op.results:
+        return []
+    site = Site(op, facts)
+    try:
+        learned = entry.rule(site)
+    except (UnsureError, NotEvaluableError):
+        return []
+    results = [*map(settled, op.results, learned if isinstance(learned, list) else (learned,))]
+    return _with_elements(results, site, entry.element_rule) if entry.element_rule and results else results
+
+
+def _with_elements(results: list[Fact], site: Site, rule: ElementRule) -> list[Fact]:
+    types = [result.type for result in results if isinstance(result.type, TensorType)]
+    counts = [type.size for type in types if type.size is not None and type.size <= MAX_ELEMENTS]
+    if len(counts) != len(results) or not isinstance(element := types[0].element, IntegerType):
+        return results
+    try:
+        elements = rule(site, types[0].sizes or ())
+    except (UnsureError, NotEvaluableError):
+        return results
+    if elements is None or len(elements) != sum(counts):
+        return results
+    stored = iter([_stored_as(number, element) for number in elements])
+    return [
+        result._replace(elements=tuple([next(stored) for _ in range(count)]))
+        for result, count in zip(results, counts, strict=True)
+    ]
+
+
+def _stored_as(number: Size, element: IntegerType) -> Size:
+    return element.wrap(number) if isinstance(number, int) else number if element.width >= 32 else UNKNOWN
 
 
 def inferred_types(op: Operation) -> Sequence[Type]:
-    info = op.info
-    if info.name in _RULES:
-        return _RULES[info.name](op)
-    if info.dialect != "tf" or not op.operands or len(op.results) != 1:
-        return ()
-    if "ResultsBroadcastableShape" in info.traits:
-        return _broadcast(op)
-    return _same_shape(op) if info.traits & _SAME_SHAPE_TRAITS else ()
-
-
-def _shaped(op: Operation, shape: Shape | None) -> Sequence[Type]:
-    return [with_shape(op.result.type, shape)]
-
-
-@rule("tf.AddN", "tf.BiasAdd")
-def _same_shape(op: Operation) -> Sequence[Type]:
-    return _shaped(op, op.operands[0].type.shape) if op.operands else ()
-
-
-@rule("tf.MergeSummary", "tf.VarIsInitializedOp", "tf.ToBool")
-def _scalar(op: Operation) -> Sequence[Type]:
-    return _shaped(op, ())
-
-
-@rule("tf.Identity", "tf.IdentityN", "tf.Snapshot", "tf.StopGradient", "tf.PreventGradient", "tf.ZerosLike")
-def _unchanged(op: Operation) -> Sequence[Type]:
-    return op.operand_types
-
-
-def _broadcast(op: Operation) -> Sequence[Type]:
-    shape: Shape | None = ()
-    for other in [type.shape for type in op.operand_types]:
-        shape = None if shape is None or other is None else broadcast_shapes(shape, other)
-    return _shaped(op, shape)
-
-
-@rule("tf.Equal", "tf.NotEqual")
-def _comparison(op: Operation) -> Sequence[Type]:
-    """One that tolerates shapes which do not broadcast gives a scalar for them."""
-    return () if op.attrs.get("incompatible_shape_error") is FALSE else _broadcast(op)
-
-
-@rule("tf.Const")
-def _constant(op: Operation) -> Sequence[Type]:
-    type = type_of(op.attrs.by_name["value"])
-    return [type] if type else ()
-
-
-@rule("tf.ReadVariableOp")
-def _variable(op: Operation) -> Sequence[Type]:
-    handle = element_of(op.operands[0].type)
-    return handle.subtypes if isinstance(handle, TfType) and len(handle.subtypes) == 1 else ()
-
-
-@rule("tf.MatMul")
-def _matrix_product(op: Operation) -> Sequence[Type]:
-    sizes: list[int | None] = []
-    for operand, flag, axis in zip(op.operands, ("transpose_a", "transpose_b"), (0, 1), strict=True):
-        shape = operand.type.shape
-        sizes.append(shape[axis ^ (op.attrs.get(flag) is TRUE)] if shape and len(shape) == 2 else None)
-    return _shaped(op, tuple(sizes))
-
-
-@rule("tf_executor.graph", "tf_executor.island", "tf_device.launch", "tf_device.cluster")
-def _returned(op: Operation) -> Sequence[Type]:
-    return [value.type for value in data_operands(op.body.terminator)]
-
-
-@rule("tf.IfRegion", "tf.CaseRegion")
-def _yielded_by_all(op: Operation) -> Sequence[Type]:
-    return agreed_types([region.blocks[0].terminator.operand_types for region in op.regions])
-
-
-def agreed_types(branches: Sequence[Sequence[Type]]) -> Sequence[Type]:
-    """For each result, the type that all branches give it. As in TensorFlow, any difference says nothing."""
-    return [
-        types[0] if len(set(types)) == 1 else with_shape(reduce(common, types), None)
-        for types in zip(*branches, strict=True)
-    ]
+    """A type for each result, or for fewer, from the operands' types and those that are constants."""
+    try:
+        return [fact.type for fact in inferred_facts(op, Facts())]
+    except ContradictionError as error:
+        raise op.error(str(error)) from None

@@ -1,0 +1,127 @@
+"""Variables, tables, iterators and tensor arrays."""
+
+from __future__ import annotations
+
+from tfcall_opt.dialects.tf.shapes.facts import Fact
+from tfcall_opt.dialects.tf.shapes.families.indexing import gathered, gathered_slices
+from tfcall_opt.dialects.tf.shapes.lattice import held_type
+from tfcall_opt.dialects.tf.shapes.signatures import signatures
+from tfcall_opt.dialects.tf.shapes.site import (
+    Learned,
+    Site,
+    rule,
+    sure,
+)
+from tfcall_opt.dialects.tf.shapes.sizes import (
+    UNKNOWN,
+    Sizes,
+    equal_shape,
+    from_shape,
+)
+from tfcall_opt.ir.core import Operation, Value
+
+signatures(
+    {
+        "-> []": """AnonymousHashTable AnonymousIteratorV3 AnonymousMutableDenseHashTable
+            AnonymousMutableHashTable AnonymousMutableHashTableOfTensors DummyMemoryCache DummySeedGenerator
+            HashTableV2 IsVariableInitialized IteratorV2 LookupTableSize LookupTableSizeV2 MergeSummary
+            MutableDenseHashTableV2 MutableHashTableOfTensorsV2 MutableHashTableV2 MutexV2 OptionalFromValue
+            OptionalHasValue OptionalNone ResourceCountUpTo TensorArrayScatterV3 TensorArraySizeV3
+            TensorArraySplitV3 TensorArrayWriteV3 Timestamp VarIsInitializedOp""",
+        "-> [2]": "HashTable MutableDenseHashTable MutableHashTable MutableHashTableOfTensors",
+        "-> [2] []": "TensorArrayGradV3 TensorArrayV3",
+        "-> [3]": "RngReadAndSkip",
+        "[...] -> [...]": """AssignAdd AssignSub ScatterAdd ScatterDiv ScatterMax ScatterMin ScatterMul
+            ScatterNdAdd ScatterNdSub ScatterNdUpdate ScatterSub ScatterUpdate""",
+    }
+)
+
+
+def _held_shape(op: Site) -> Sizes:
+    return sure(from_shape(sure(held_type(op.operands[0].type)).shape))
+
+
+@rule("ReadVariableOp")
+def _read(op: Site) -> Learned:
+    held = sure(held_type(op.operands[0].type))
+    return Fact(held, from_shape(held.shape))
+
+
+@rule("VariableShape")
+def _variable_shape(op: Site) -> Learned:
+    held = held_type(op.operands[0].type)
+    return (UNKNOWN if held is None or held.shape is None else len(held.shape),)
+
+
+@rule("ResourceGather")
+def _gather(op: Site) -> Learned:
+    indices, batch_axes = op.shape(1), op.attribute("batch_dims")
+    return gathered(_held_shape(op), indices, batch_axes + len(indices) * (batch_axes < 0), batch_axes)
+
+
+@rule("ResourceGatherNd")
+def _gather_slices(op: Site) -> Learned:
+    return gathered_slices(_held_shape(op), op.shape(1, min_rank=1))
+
+
+@rule("VariableV2 TemporaryVariable")
+def _reference_variable(op: Site) -> Learned:
+    return from_shape(op.attribute("shape"))
+
+
+@rule("Assign")
+def _assign(op: Site) -> Learned:
+    """Its result is the variable again, which an unchecked assignment elsewhere may resize."""
+    return op.operands[0].shape if op.attribute("validate_shape") else None
+
+
+def _maker(handle: Value) -> Operation | None:
+    while (op := handle.op) is not None:
+        if op.name in ("tf.Identity", "tf_executor.Enter"):
+            handle = op.operands[0]
+        elif op.name == "tf_executor.island":
+            handle = op.body.terminator.operands[handle.index]
+        else:
+            break
+    return op
+
+
+@rule("LookupTableFind LookupTableFindV2")
+def _find(op: Site) -> Learned:
+    """Only the op that made the table tells whether its keys and values are scalars."""
+    table = _maker(op.op.operands[0])
+    maker = (
+        "" if table is None else table.name.removeprefix("tf.").removeprefix("Anonymous").removesuffix("V2")
+    )
+    if maker in ("HashTable", "MutableHashTable"):
+        return op.shape(1)
+    if table is not None and maker == "MutableHashTableOfTensors":
+        return op.shape(1) + sure(from_shape(Site(table, op.facts).attribute("value_shape")))
+    if table is not None and maker == "MutableDenseHashTable":
+        site, keys = Site(table, op.facts), op.shape(1)
+        key_rank = len(sure(next(iter(site.shapes), None)))
+        return keys[: len(keys) - key_rank] + sure(from_shape(site.attribute("value_shape")))
+    return None
+
+
+@rule("IteratorGetNext IteratorGetNextSync OptionalGetValue DatasetToSingleElement ReduceDataset")
+def _dataset_element(op: Site) -> list[Learned]:
+    return [*map(from_shape, op.attribute("output_shapes"))]
+
+
+def _array_element(op: Site) -> Sizes | None:
+    """What the tensor array behind a handle checks its elements against."""
+    array = _maker(op.op.operands[0])
+    if array is None or array.name != "tf.TensorArrayV3":
+        return None
+    return from_shape(Site(array, op.facts).attribute("element_shape"))
+
+
+@rule("TensorArrayReadV3")
+def _array_read(op: Site) -> Learned:
+    return _array_element(op)
+
+
+@rule("TensorArrayGatherV3")
+def _array_gather(op: Site) -> Learned:
+    return op.shape(1, 1) + sure(equal_shape(_array_element(op), from_shape(op.attribute("element_shape"))))
