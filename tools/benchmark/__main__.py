@@ -86,16 +86,16 @@ class Bench(NamedTuple):
     def make_inputs(self, row: Row) -> None:
         for name in (*_TEXTS, *_NETWORKS, *_EXPORTS, _GENERIC):
             if self._path(name) in (*row.ours.words, *row.peer.words):
-                self._make(name)
+                self._make_input(name)
 
-    def _make(self, name: str) -> None:
+    def _make_input(self, name: str) -> None:
         path = self.folder / name
         if path.exists():
             return
         if name in _TEXTS:
             path.write_text(INPUTS[path.stem]())
         elif name == _GENERIC:
-            self._make(_EXPORTS[0])
+            self._make_input(_EXPORTS[0])
             self._ours(["--mlir-print-op-generic", "-o", str(path)], _EXPORTS[0]).measure()
         else:
             network = path.stem.removesuffix("-located")
