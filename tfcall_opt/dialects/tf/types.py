@@ -145,6 +145,11 @@ def without_reference(element: Type) -> Type:
     return _REFERENTS.get(element.name, element) if isinstance(element, TfType) else element
 
 
+def with_reference(element: Type) -> Type:
+    """The type of a reference to one of TensorFlow's element types."""
+    return next(TfType(name) for name, referent in _REFERENTS.items() if referent is element)
+
+
 def is_resource(type: Type) -> bool:
     element = element_of(type)
     return isinstance(element, TfType) and element.name == "resource"

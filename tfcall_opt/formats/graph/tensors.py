@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 import numpy
 
 from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT, BY_NUMBER, REFERENCE_OFFSET
-from tfcall_opt.dialects.tf.types import _REFERENTS, TfType, without_reference
+from tfcall_opt.dialects.tf.types import TfType, with_reference, without_reference
 from tfcall_opt.formats.graph.protos import MAX_MESSAGE_BYTES, Message, TensorProto, parse_text
 from tfcall_opt.formats.graph.streaming import LargeTensors
 from tfcall_opt.formats.graph.varints import Cursor
@@ -33,7 +33,6 @@ from tfcall_opt.ir.types import IntegerType, Shape, TensorType, Type, element_of
 
 STRING = TfType("string")
 VARIANT = TfType("variant")
-_REFERENCES = {element: TfType(name) for name, element in _REFERENTS.items()}
 _MAX_RANK = 254
 # OpenCV cannot read a tensor that lists fewer values than it has, so only large splats are written short.
 _MAX_SPELLED_SPLAT_BYTES = 1 << 14
@@ -64,7 +63,7 @@ def element_from_dtype(number: int) -> Type:
     dtype = BY_NUMBER.get(number - REFERENCE_OFFSET if number > REFERENCE_OFFSET else number)
     if dtype is None:
         raise ValueError(f"has the unknown dtype {number}")
-    return _REFERENCES[dtype.element] if number > REFERENCE_OFFSET else dtype.element
+    return with_reference(dtype.element) if number > REFERENCE_OFFSET else dtype.element
 
 
 def dtype_number(type: Type) -> int:

@@ -1,0 +1,62 @@
+from __future__ import annotations
+
+from tfcall_opt.dialects.tf.handles import Use
+from tfcall_opt.dialects.tf.saved_model import exported_names
+from tfcall_opt.dialects.tf.variables import BOUND_INPUT, Variables
+from tfcall_opt.dialects.upstream.func.ops import argument_attributes
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.symbols import has_body
+from tfcall_opt.ir.types import TensorType
+from tfcall_opt.pipeline.base import Pass
+from tfcall_opt.transforms.freezing.carriers import Carriers
+
+# Besides calls, all that TensorFlow's pass lets a handle reach. --freeze knows more ops.
+_HARMLESS = {
+    "tf.ReadVariableOp",
+    "tf.If",
+    "tf.While",
+    "tf.WhileRegion",
+    "tf.Yield",
+    "tf.BatchFunction",
+    "func.return",
+}
+
+
+class TfSavedModelOptimizeGlobalTensors(Pass):
+    """Mark the global tensors that nothing writes as immutable, and remove unused ones.
+
+    Bound arguments that a function does not use go too. An exported tensor stays as it is.
+    """
+
+    works_on = (BOUND_INPUT,)
+
+    def run(self, module: Operation) -> None:
+        _drop_unused_bound_inputs(module)
+        analysis = Variables(module, self.context.symbols)
+        uses = [use for family in analysis.families for handle in family.handles for use in handle.uses]
+        touched = analysis.reaching([use for use in uses if not _is_harmless(use)])
+        for variable in analysis.variables:
+            tensor = variable.global_tensor
+            if tensor is None or exported_names(tensor):
+                continue
+            if tensor not in analysis.routes.users:
+                self.context.symbols.table(module).erase(tensor)
+            elif (
+                not variable.write
+                and variable not in touched
+                and tensor.attr("type", TensorType).sizes is not None
+            ):
+                tensor.attrs = tensor.attrs.without("is_mutable")
+
+
+def _is_harmless(use: Use) -> bool:
+    return use[0].name in _HARMLESS or "CallOpInterface" in use[0].info.traits
+
+
+def _drop_unused_bound_inputs(module: Operation) -> None:
+    carriers = Carriers()
+    for function in filter(has_body, module.body):
+        for argument, attrs in zip(function.body.arguments, argument_attributes(function), strict=True):
+            if BOUND_INPUT in attrs and not argument.uses:
+                carriers.drop(argument)
+    carriers.apply()

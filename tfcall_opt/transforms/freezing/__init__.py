@@ -1,0 +1,1 @@
+"""Turning the variables that nothing writes into constants."""
