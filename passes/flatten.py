@@ -2,35 +2,62 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tfcall_opt.dialects.tf.calls import call_launched_function
-from tfcall_opt.dialects.tf.device.ops import tf_device
-from tfcall_opt.dialects.tf.executor.lifting import lift, v1_control_flow
-from tfcall_opt.dialects.tf.executor.ops import GRAPH
+from tfcall_opt.analysis.callgraph import functions_in
+from tfcall_opt.dialects.tf.calls import call_launched_function, carried_attributes
+from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
 from tfcall_opt.dialects.tf.patterns.control_flow import resolve_constant_branches
 from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.diagnostics import Diagnostic
+from tfcall_opt.ir.symbols import has_body, symbol_name, symbol_users
 from tfcall_opt.pipeline.base import ANY_CALL
 from tfcall_opt.pipeline.inlining import InliningPass
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
+from tfcall_opt.transforms.branches import ConstantBranches
+from tfcall_opt.transforms.lifting import fetches_nothing, lift_graphs
 
-_LAUNCH = tf_device.op("launch_func")
+_NOTHING_FETCHED = (
+    "fetches nothing, so it stays whole; name its outputs in its tf_executor.fetch,"
+    " or give the GraphDef itself as the input, with --outputs=NAME"
+)
+_NOTHING_PUBLIC = (
+    "no function was public, so nothing is left; remove `private` from the functions to keep,"
+    " or give the SavedModel's folder itself as the input"
+)
 
 
 class Flatten(InliningPass):
     """Make a model flat: lift graphs, convert launches, resolve constant branches and inline.
 
-    Repeats until nothing changes, and removes dead functions. A graph with v1 control flow stays a graph,
-    with the calls in its islands inlined. A function that leads back to itself is never inlined, so a
-    second run changes nothing.
+    Repeats until nothing changes, and removes dead functions. An entry graph keeps only what its fetches
+    need. A graph with v1 control flow stays a graph, with the calls in its islands inlined. A function that
+    leads back to itself is never inlined, so a second run changes nothing.
     """
 
     works_on = (ANY_CALL, "tf_executor.graph", "tf.If", "tf.Case", "tf.IfRegion", "tf.CaseRegion")
 
     def run(self, module: Operation) -> None:
         self.warn_of_unmatched_globs(module)
-        self._prepare(module)
+        self.announce_kept_attributes()
+        functions = [*filter(has_body, functions_in(module))]
+        graphs = lift_graphs(module, self.context) if self.lift_graphs else []
+        users = [op for function in functions for op in symbol_users(function)]
+        for launch in users:
+            if launch.name == "tf_device.launch_func":
+                call_launched_function(launch, self.context, carried_attributes(launch, self.context))
+        has_branches = any(op.name in ("tf.If", "tf.Case") for op in users)
+        self._repeat(
+            module, ConstantBranches(self.context, folds=self._canonicalizes) if has_branches else None
+        )
+        for graph in graphs:
+            if graph.block is not None:
+                self._say_why_it_stayed(graph)
+        if functions and not functions_in(module):
+            self.context.warn(_NOTHING_PUBLIC, module.location)
+
+    def _repeat(self, module: Operation, branches: ConstantBranches | None) -> None:
         size = None
         while True:
-            inliner = self.inline(module, unrolls_cycles=False)
+            inliner = self.inline(module, follows_mlir=False, branches=branches)
             erase_dead_symbols(module, self.context.symbols)
             if not inliner.was_cut_short and not inliner.refused:
                 return
@@ -40,29 +67,35 @@ class Flatten(InliningPass):
                 return
             self.context.forget_analyses()
 
-    def _prepare(self, holder: Operation) -> None:
-        """Outer graphs go first, so that their islands are never walked."""
-        for block in [block for region in holder.regions for block in region.blocks]:
-            op = block.first
-            while op is not None:
-                before = op.prev
-                if op.info is GRAPH and self.lift_graphs and v1_control_flow(op) is None:
-                    lift(op)
-                elif op.regions:
-                    self._prepare(op)
-                    before = op
-                elif op.info is not _LAUNCH or not call_launched_function(op, self.context):
-                    before = op
-                op = before.next if before else block.first
+    def _say_why_it_stayed(self, graph: Operation) -> None:
+        function = next(op for op in graph.ancestors() if op.info.is_function)
+        subject = f"the graph of @{symbol_name(function)}"
+        if fetches_nothing(function):
+            warning = Diagnostic("warning", f"{subject} {_NOTHING_FETCHED}", graph.location)
+            _add_once(self.context.warnings, warning)
+        elif node := v1_control_flow(graph):
+            message = f"{subject} stays a graph: {node.name} is v1 control flow, which has no other form"
+            _add_once(self.current_run.findings.remarks, Diagnostic("remark", message, node.location))
+
+    @property
+    def _canonicalizes(self) -> bool:
+        return any(step.name == "canonicalize" for step in self.clean_up.passes())
 
     def simplifier(self) -> Callable[[Operation], None] | None:
-        clean_up = super().simplifier()
-        if any(step.name == "canonicalize" for step in self.clean_up.passes()):
-            return clean_up
+        clean_up, canonicalizes = super().simplifier(), self._canonicalizes
 
         def simplify(function: Operation) -> None:
-            resolve_constant_branches(function, self.context)
+            if fetches_nothing(function):
+                return
+            if not canonicalizes:
+                resolve_constant_branches(function, self.context)
             if clean_up:
                 clean_up(function)
 
         return simplify
+
+
+def _add_once(diagnostics: list[Diagnostic], new: Diagnostic) -> None:
+    """Other passes run this one again and again."""
+    if all(old.message != new.message for old in diagnostics):
+        diagnostics.append(new)

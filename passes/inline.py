@@ -14,4 +14,4 @@ class Inliner(InliningPass, name="inline"):
 
     def run(self, module: Operation) -> None:
         self.warn_of_unmatched_globs(module)
-        self.inline(module, unrolls_cycles=True)
+        self.inline(module, follows_mlir=True)

@@ -59,6 +59,11 @@ def is_call(op: Operation) -> bool:
     return op.info.callee_attribute is not None
 
 
+def _orders_functions(op: Operation) -> bool:
+    """A call whose callee goes before its caller. tf-opt's order leaves out launches and remote calls."""
+    return is_call(op) and "CallOpInterface" in op.info.traits
+
+
 def is_any_call(info: OpInfo) -> bool:
     """A direct call, or one whose callee is a value."""
     return info.callee_attribute is not None or "CallOpInterface" in info.traits
@@ -107,8 +112,9 @@ class CallGraph:
         self.callees: dict[Operation, dict[Operation, None]] = {}
         for function in self.functions:
             self.recount(function)
-            calls = [op for op in self.users[function] if "CallOpInterface" in op.info.traits]
+            calls = filter(_orders_functions, self.users[function])
             self.callees[function] = {callee: None for op in calls if (callee := symbols.callee(op))}
+        self.callees_first = [*components(self.functions, lambda function: self.callees.get(function, ()))]
 
     def _pin_outside_uses(self, module: Operation) -> None:
         table = self.symbols.table(module).symbols

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TypeVar
 
 from tfcall_opt.ir.core import Block, Region
@@ -28,34 +29,60 @@ def reachable_blocks(region: Region) -> list[Block]:
     return finished[::-1]
 
 
+def _immediate_dominators(region: Region) -> dict[Block, Block]:
+    """For each reachable block but the entry (Lengauer and Tarjan's algorithm, on depth-first numbers)."""
+    number: dict[Block, int] = {}
+    parent: list[int] = []
+    pending = [(region.blocks[0], 0)]
+    while pending:
+        block, source = pending.pop()
+        if block not in number:
+            number[block] = len(parent)
+            parent.append(source)
+            pending += [(successor, number[block]) for successor in block.successors]
+    blocks, predecessors = [*number], region.predecessors()
+    semi = [*range(len(blocks))]
+    lowest, dominator, ancestor = semi.copy(), semi.copy(), parent
+    waiting: list[list[int]] = [[] for _ in blocks]
+
+    def lowest_above(start: int, done_above: int) -> int:
+        """The block of least semidominator on the finished part of the path up from `start`."""
+        path = [start]
+        while ancestor[path[-1]] > done_above:
+            path.append(ancestor[path[-1]])
+        for upper, lower in pairwise(reversed(path)):
+            lowest[lower] = min(lowest[lower], lowest[upper], key=semi.__getitem__)
+            ancestor[lower] = ancestor[upper]
+        return lowest[start]
+
+    for current in reversed(range(len(blocks))):
+        for below in waiting[current]:
+            rival = lowest_above(below, current)
+            dominator[below] = rival if semi[rival] < current else current
+        if current:
+            sources = [number[block] for block in predecessors[blocks[current]] if block in number]
+            semi[current] = min(at if at <= current else semi[lowest_above(at, current)] for at in sources)
+            waiting[semi[current]].append(current)
+    for current in range(1, len(blocks)):
+        if dominator[current] != semi[current]:
+            dominator[current] = dominator[dominator[current]]
+    return {blocks[current]: blocks[dominator[current]] for current in range(1, len(blocks))}
+
+
 def _dominator_tree_walk(region: Region) -> list[tuple[Block, int]]:
     """Each reachable block with its depth in the dominator tree, directly before those it dominates."""
     order = reachable_blocks(region)
     if len(order) <= 1:
         return [(block, 0) for block in order]
-    rank = {block: index for index, block in enumerate(order)}
-    predecessors = region.predecessors()
-    dominator = {0: 0}
-    changed = True
-    while changed:
-        changed = False
-        for index, block in enumerate(order[1:], 1):
-            common, *others = [
-                rank[source] for source in predecessors[block] if rank.get(source) in dominator
-            ]
-            for other in others:
-                while other != common:
-                    common, other = min(common, other), dominator[max(common, other)]
-            changed |= dominator.get(index) != common
-            dominator[index] = common
-    children: list[list[int]] = [[] for _ in order]
-    for index in range(1, len(order)):
-        children[dominator[index]].append(index)
-    walk, pending = [], [(0, 0)]
+    dominators = _immediate_dominators(region)
+    children: dict[Block, list[Block]] = {block: [] for block in order}
+    for block in order[1:]:
+        children[dominators[block]].append(block)
+    walk, pending = [], [(order[0], 0)]
     while pending:
-        index, depth = pending.pop()
-        walk.append((order[index], depth))
-        pending += [(child, depth + 1) for child in reversed(children[index])]
+        block, depth = pending.pop()
+        walk.append((block, depth))
+        pending += [(child, depth + 1) for child in reversed(children[block])]
     return walk
 
 

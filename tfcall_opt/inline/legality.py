@@ -19,10 +19,11 @@ Policy = Callable[[Operation, Operation], Reason | None]
 class Body:
     """What holds for a callee's body whichever call it replaces. Valid until the callee changes."""
 
-    def __init__(self, function: Operation, context: Context, lift_graphs: bool) -> None:
+    def __init__(self, function: Operation, context: Context, lift_graphs: bool, looks_inside: bool) -> None:
         self.context = context
         self._function = function
         self._lift_graphs = lift_graphs
+        self._looks_inside = looks_inside
         self.ops = function.regions[0].walk()
         self._holders = [op for op in self.ops if op.regions]
 
@@ -55,13 +56,49 @@ class Body:
                 return Reason("foreign-op", f"the callee ends with {end.name}, which is not a return", end)
         return None
 
+    def uncopyable_for(self, call: Operation) -> Reason | None:
+        if self._looks_inside and rules_of(call, self.context).owns_its_state(call, self._function):
+            return None
+        return self._uncopyable
+
     @lazy
-    def uncopyable(self) -> Reason | None:
+    def _uncopyable(self) -> Reason | None:
         kinds = {(op.info, op.attrs): op for op in reversed(self.ops)}
-        return next(
-            filter(None, [rules_of(op, self.context).refuse_copy(op) for op in reversed(kinds.values())]),
-            None,
-        )
+        for op in reversed(kinds.values()):
+            rules = rules_of(op, self.context)
+            reason = rules.refuse_copy(op)
+            if reason and self._looks_inside:
+                reason = rules.refuse_copy_for_state(op, self.context)
+            if reason:
+                return reason
+        return None
+
+
+class Bodies:
+    """Each function's `Body` and size, remembered until it changes."""
+
+    def __init__(self, context: Context, *, lift_graphs: bool, looks_inside: bool) -> None:
+        self._arguments = context, lift_graphs, looks_inside
+        self._bodies: dict[Operation, Body] = {}
+        self._sizes: dict[Operation, int] = {}
+
+    def __getitem__(self, function: Operation) -> Body:
+        if function not in self._bodies:
+            self._bodies[function] = Body(function, *self._arguments)
+        return self._bodies[function]
+
+    def size(self, function: Operation) -> int:
+        if function not in self._sizes:
+            self._sizes[function] = len(self[function].ops)
+        return self._sizes[function]
+
+    def grow(self, function: Operation, ops: int) -> None:
+        self._bodies.pop(function, None)
+        self._sizes[function] += ops
+
+    def forget(self, function: Operation) -> None:
+        self._bodies.pop(function, None)
+        self._sizes.pop(function, None)
 
 
 def refuse_call(call: Operation, callee: Operation | None, context: Context) -> Reason | None:
@@ -108,4 +145,4 @@ def refuse_body(
         return Reason("too-deep", f"regions would nest more than {MAX_REGION_DEPTH} deep", destination)
     if callee.block is not caller.block:
         return Reason("other-module", "the callee is in another module", callee)
-    return body.unmovable or (None if move else body.uncopyable)
+    return body.unmovable or (None if move else body.uncopyable_for(call))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
@@ -20,6 +20,20 @@ class Reason(NamedTuple):
     culprit: Operation | None = None
     attribute: str | None = None
     flag: str | None = None  # what would change the outcome
+
+
+class Placement(Protocol):
+    """Where a call runs, as far as it passes that on to the ops that replace it."""
+
+    def place(self, ops: Sequence[Operation]) -> None: ...
+
+    def within(self, outer: Placement) -> Placement:
+        """The same as placing by this one, and then by `outer`."""
+
+
+def kept_attributes(context: Context) -> set[str]:
+    """An analysis that the running pass fills: the attributes for which the user wants a call kept."""
+    return set()
 
 
 class InlineRules:
@@ -44,8 +58,12 @@ class InlineRules:
     def cast(self, build: Builder, value: Value, type: Type) -> Value:
         raise NotImplementedError
 
-    def after_inlining(self, call: Operation, ops: Sequence[Operation]) -> None:
-        """`ops` are all that `call` brought, at any depth."""
+    def placement(self, call: Operation) -> Placement | None:
+        return None
+
+    def owns_its_state(self, call: Operation, callee: Operation) -> bool:
+        """Whether this call, when run, gets a copy of the callee anyway, with a state of its own."""
+        return False
 
     # Asked of the dialect of the op around the call.
 
@@ -61,6 +79,10 @@ class InlineRules:
     def refuse_copy(self, op: Operation) -> Reason | None:
         """The answer may depend only on the op's name and attributes."""
         return None
+
+    def refuse_copy_for_state(self, op: Operation, context: Context) -> Reason | None:
+        """Like `refuse_copy`, going by what the op and its functions do and not by what it declares."""
+        return self.refuse_copy(op)
 
     def needs_lifting(self, op: Operation) -> bool:
         """Whether this op with regions must be replaced by its contents on the way into the caller."""

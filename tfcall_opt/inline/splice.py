@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.inline.rules import rules_of
+from tfcall_opt.inline.rules import Placement, rules_of
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.cloning import clone_region
 from tfcall_opt.ir.context import Context
@@ -13,13 +13,19 @@ from tfcall_opt.ir.locations import InlinedLocation, Location
 from tfcall_opt.ir.symbols import function_type
 
 
-def splice_call(call: Operation, callee: Operation, context: Context, *, move: bool) -> list[Operation]:
-    """Replace `call` by the callee's body, or by a copy. Returns the ops that came, at any depth."""
+def splice_call(
+    call: Operation, callee: Operation, context: Context, placement: Placement | None, *, move: bool
+) -> tuple[list[Operation], list[Operation]]:
+    """Replace `call` by the callee's body, or by a copy.
+
+    Returns the ops that came, at any depth, and the ops beside them that were made or got new operands.
+    """
     rules, signature = rules_of(call, context), function_type(callee)
     arguments = [
         value if value.type is type else rules.cast(Builder.before(call), value, type)
         for value, type in zip(call.operands, signature.inputs, strict=True)
     ]
+    fed = [new.op for new, old in zip(arguments, call.operands, strict=True) if new is not old and new.op]
     after = Builder.after(call)
     for result, type in zip(call.results, signature.results, strict=True):
         if result.type is not type:
@@ -27,6 +33,7 @@ def splice_call(call: Operation, callee: Operation, context: Context, *, move: b
             cast = rules.cast(after, result, result.type)
             for user, index in reversed(users):
                 user.set_operand(index, cast)
+    fed += [user for result in call.results for user, _ in result.uses]
     body = _take_body(callee, arguments) if move else _copy_body(callee, arguments)
     ops = body.walk()
     if lifted := [op for op in ops if op.regions and rules_of(op, context).needs_lifting(op)]:
@@ -34,12 +41,13 @@ def splice_call(call: Operation, callee: Operation, context: Context, *, move: b
             rules_of(op, context).lift(op)
         ops = body.walk()
     _record_call_site(body, ops, call.location)
-    rules.after_inlining(call, ops)
+    if placement:
+        placement.place(ops)
     if len(body.blocks) == 1:
         _splice_block(call, body.blocks[0])
     else:
         _splice_blocks(call, body, callee, context)
-    return ops
+    return ops, fed
 
 
 def _take_body(callee: Operation, arguments: Sequence[Value]) -> Region:

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from typing import ClassVar
 
 from tfcall_opt.analysis.callgraph import functions_in
-from tfcall_opt.inline.rules import Reason, rules_of
-from tfcall_opt.inline.schedule import InlineOptions, Inliner
+from tfcall_opt.inline.rules import Reason, kept_attributes, rules_of
+from tfcall_opt.inline.schedule import Branches, InlineOptions, Inliner
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.symbols import symbol_name
@@ -65,7 +65,12 @@ class InliningPass(Pass):
                     if not any(_matches(function, glob) for function in names):
                         self.context.warn(f"{name}={glob} matches no function")
 
-    def inline(self, module: Operation, *, unrolls_cycles: bool) -> Inliner:
+    def announce_kept_attributes(self) -> None:
+        """Have the rewrites that make calls of other ops carry over what `_keep` looks for."""
+        self.context.analysis(kept_attributes).update(self.keep_attr, ["_XlaMustCompile"] * self.keep_jit)
+
+    def inline(self, module: Operation, *, follows_mlir: bool, branches: Branches | None = None) -> Inliner:
+        self.announce_kept_attributes()
         threshold = None if self.inlining_threshold in (-1, _NO_THRESHOLD) else self.inlining_threshold
         options = InlineOptions(
             self.simplifier(),
@@ -74,7 +79,8 @@ class InliningPass(Pass):
             threshold,
             self.max_ops,
             self.lift_graphs,
-            unrolls_cycles,
+            follows_mlir,
+            branches,
         )
         inliner = Inliner(module, self.context, options, self.current_run.log)
         inliner.run()

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tfcall_opt.analysis.effects import is_removable
+from tfcall_opt.analysis.guards import Guarded
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Region
 from tfcall_opt.rewrite.folding import ConstantPool, fold, put_constant_last
@@ -32,8 +33,9 @@ def canonicalize(root: Operation, context: Context, options: GreedyOptions) -> b
     while iterations != options.max_iterations:
         iterations += 1
         sweep = _Round(root, context, options, only_constants=is_settled)
-        if not sweep.run():
-            return True
+        with sweep.guarded:
+            if not sweep.run():
+                return True
         # The worklist follows up all that folding and erasing change. Only new constants are left to pool.
         is_settled = not sweep.was_rewritten and not sweep.branching_regions
     return False
@@ -50,6 +52,7 @@ class _Round:
         self.rewrites = rewrites = gather(options.patterns, context)
         self.rewriter = Rewriter(context, root, lambda op: rewrites[op.info][1])
         self.constants = ConstantPool()
+        self.guarded = Guarded(root, context)
         self.candidates: list[Operation] = []
         self.branching_regions: list[Region] = []
 
@@ -105,6 +108,7 @@ class _Round:
     def _drain(self) -> bool:
         rewriter, worklist, allows = self.rewriter, self.rewriter.worklist, self.options.allows
         rewrites_left, changed = self.options.max_rewrites, False
+        guards = self.guarded.guards
         while worklist and rewrites_left:
             op = worklist.popitem()[0]
             if op.block is None:
@@ -120,6 +124,8 @@ class _Round:
                 rewriter.revisit(op)
                 changed = True
             else:
+                if op in guards:
+                    guards[op].restore()
                 for pattern in patterns:
                     if (allows is None or allows(pattern)) and pattern(op, rewriter):
                         rewrites_left -= 1

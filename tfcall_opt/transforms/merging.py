@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from tfcall_opt.analysis.dominance import dominating_scopes
 from tfcall_opt.analysis.effects import Effects, declared_effects, is_structural
+from tfcall_opt.analysis.guards import Guarded
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region
 from tfcall_opt.rewrite.folding import is_elided
@@ -25,11 +26,12 @@ class Merger:
         self.erased = self.merged = 0
 
     def run(self, root: Operation) -> None:
-        for region in root.regions:
-            self._region(region, {})
-        for doomed in self._doomed:
-            if doomed.block is not None:
-                doomed.discard()
+        with Guarded(root, self._context):
+            for region in root.regions:
+                self._region(region, {})
+            for doomed in self._doomed:
+                if doomed.block is not None:
+                    doomed.discard()
         self._doomed = []
 
     def _region(self, region: Region, known: dict[_Key, Operation]) -> None:

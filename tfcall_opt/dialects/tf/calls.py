@@ -1,4 +1,4 @@
-"""Making calls out of launches and constant branches, without losing an effect."""
+"""Making calls out of launches and constant branches, without losing an effect, a device or a marker."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from tfcall_opt.analysis.effects import function_effects
 from tfcall_opt.dialects.tf.ops import PARTITIONED_CALL, STATEFUL_CALL, device_and_underscored
+from tfcall_opt.inline.rules import kept_attributes
 from tfcall_opt.ir.attributes import TRUE, ArrayAttr, StringAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
@@ -25,7 +26,13 @@ def has_effects(function: Operation | None, context: Context) -> bool:
     return effects.may_write or effects.allocates
 
 
-def _build_call(
+def carried_attributes(op: Operation, context: Context) -> dict[str, Attribute]:
+    """Those that a call takes over from the op that it stands for."""
+    kept = context.analysis(kept_attributes)
+    return device_and_underscored(op) | {name: value for name, value in op.attrs.entries if name in kept}
+
+
+def build_partitioned_call(
     build: Builder,
     callee: Attribute,
     arguments: Sequence[Value],
@@ -33,77 +40,71 @@ def _build_call(
     attrs: Mapping[str, Attribute],
     *,
     stateful: bool,
-) -> list[Value]:
-    """A `tf.PartitionedCall` is erased when unused, so only a callee without effects may get one."""
+) -> Operation:
+    """TensorFlow skips an unused `tf.PartitionedCall`, so only a callee without effects may get one."""
     info = STATEFUL_CALL if stateful else PARTITIONED_CALL
-    return build.create(
-        info, arguments, replacing.result_types, {**attrs, **_NO_CONFIGURATION, "f": callee}
-    ).results
+    return build.create(info, arguments, replacing.result_types, {**attrs, **_NO_CONFIGURATION, "f": callee})
+
+
+def chosen_function(op: Operation) -> Attribute | None:
+    """What a `tf.Case` or `tf.If` runs, if a constant decides that."""
+    if op.name not in ("tf.Case", "tf.If") or (selector := constant_int(op.operands[0])) is None:
+        return None
+    if op.name == "tf.Case":
+        branches = op.attr("branches", ArrayAttr)
+        return branches[selector if 0 <= selector < len(branches) else -1]
+    constant = dense_constant(op.operands[0])
+    # A condition that is not a scalar is true whenever it has elements, whatever they are.
+    if constant is None or (constant.type.shape and not selector):
+        return None
+    return op.attrs.by_name["then_branch" if selector else "else_branch"]
+
+
+def call_chosen_function(branch: Operation, rewriter: Rewriter) -> Operation:
+    """Replace an op that has a `chosen_function`. Returns the call."""
+    callee, context = chosen_function(branch), rewriter.context
+    assert callee is not None
+    function = context.symbols.resolve(branch, callee.symbols[0])
+    if branch.attrs.get("is_stateless") is TRUE:
+        stateful = function is not None and has_body(function) and has_effects(function, context)
+    else:
+        stateful = branch.name == "tf.If" or has_effects(function, context)
+    attrs = carried_attributes(branch, context)
+    call = build_partitioned_call(
+        rewriter.before(branch), callee, branch.operands[1:], branch, attrs, stateful=stateful
+    )
+    rewriter.replace(branch, call.results)
+    return call
 
 
 def call_known_branch(case: Operation, rewriter: Rewriter) -> bool:
     """Call the branch of a `tf.Case` that a constant selects; out of range means the last."""
-    selector, *arguments = case.operands
-    index = constant_int(selector)
-    if index is None:
-        return False
-    branches = case.attr("branches", ArrayAttr)
-    callee = branches[index if 0 <= index < len(branches) else -1]
-    function = rewriter.context.symbols.resolve(case, callee.symbols[0])
-    is_promised = case.attrs.get("is_stateless") is TRUE and not (function and has_body(function))
-    stateful = not is_promised and has_effects(function, rewriter.context)
-    rewriter.replace(
-        case,
-        _build_call(
-            rewriter.before(case), callee, arguments, case, device_and_underscored(case), stateful=stateful
-        ),
-    )
-    return True
+    return chosen_function(case) is not None and bool(call_chosen_function(case, rewriter))
 
 
 def call_known_side(branch: Operation, rewriter: Rewriter) -> bool:
     """Call the side of a `tf.If` that a constant selects."""
-    selector, *arguments = branch.operands
-    condition, constant = constant_int(selector), dense_constant(selector)
-    # A condition that is not a scalar is true whenever it has elements, whatever they are.
-    if condition is None or constant is None or (constant.type.shape and not condition):
-        return False
-    callee = branch.attrs.by_name["then_branch" if condition else "else_branch"]
-    function = rewriter.context.symbols.resolve(branch, callee.symbols[0])
-    stateful = branch.attrs.get("is_stateless") is not TRUE or (
-        function is not None and has_body(function) and has_effects(function, rewriter.context)
-    )
-    rewriter.replace(
-        branch,
-        _build_call(
-            rewriter.before(branch),
-            callee,
-            arguments,
-            branch,
-            device_and_underscored(branch),
-            stateful=stateful,
-        ),
-    )
-    return True
+    return call_known_branch(branch, rewriter)
 
 
-def call_launched_function(launch: Operation, context: Context) -> bool:
-    """Replace a `tf_device.launch_func` by a call on its device, unless no valid call could stand there."""
-    callee = launch.attr("func", SymbolRefAttr)
-    function = context.symbols.resolve(launch, callee)
-    if function is None or "function_type" not in function.attrs:
+def call_launched_function(launch: Operation, context: Context, attrs: Mapping[str, Attribute]) -> bool:
+    """Replace a `tf_device.launch_func` by a call with `attrs`, unless no valid call could stand there."""
+    function = context.symbols.callee(launch)
+    if function is None or "function_type" not in function.attrs or not passes_tensors(launch):
         return False
-    are_tensors = all(isinstance(value.type, TensorType) for value in launch.operands + launch.results)
-    if not are_tensors or len(function_type(function).inputs) != len(launch.operands):
+    if len(function_type(function).inputs) != len(launch.operands):
         return False
-    attrs = {"device": launch.attr("device", StringAttr)}
-    results = _build_call(
+    call = build_partitioned_call(
         Builder.before(launch),
-        callee,
+        launch.attr("func", SymbolRefAttr),
         launch.operands,
         launch,
         attrs,
         stateful=has_effects(function, context),
     )
-    launch.replace_with(results)
+    launch.replace_with(call.results)
     return True
+
+
+def passes_tensors(call: Operation) -> bool:
+    return all(isinstance(value.type, TensorType) for value in call.operands + call.results)

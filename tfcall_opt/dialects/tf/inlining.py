@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from tfcall_opt.dialects.tf.devices import is_device_name, merge_devices
-from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, build_cast, device_of, tf
-from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Reason
-from tfcall_opt.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
+from tfcall_opt.analysis.callgraph import components, named_symbols
+from tfcall_opt.analysis.effects import ELSEWHERE, OWN_EFFECTS
+from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, build_cast, tf
+from tfcall_opt.dialects.tf.placing import device_placement
+from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Placement, Reason
+from tfcall_opt.ir.attributes import TRUE, IntegerAttr
 from tfcall_opt.ir.builder import Builder
+from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Region, Value
+from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.ir.types import TensorType, Type
 
 _COMPILATION_PREFIXES = ("_Xla", "_xla_", "_tpu_", "_replication_info")
@@ -82,8 +84,17 @@ class _TensorFlowRules(InlineRules):
             return None
         else:
             cause = "is not known and may have a state"
-        message = f"{op.name} {cause}, so it must not be copied, and the callee has other uses or is public"
-        return Reason("not-duplicable", message, op, flag="--tf-guarantee-all-funcs-one-use")
+        return _not_duplicable(op, cause)
+
+    def refuse_copy_for_state(self, op: Operation, context: Context) -> Reason | None:
+        if _has_own_state(op, context):
+            return self.refuse_copy(op)
+        for function in named_symbols(op, context.symbols):
+            if culprit := _op_with_state(function, context):
+                if culprit.info.is_function:
+                    return self.refuse_copy(op)
+                return _not_duplicable(op, f"runs {culprit.name}, which may have a state of its own")
+        return None
 
     def can_cast(self, source: Type, target: Type) -> bool:
         return isinstance(source, TensorType) and isinstance(target, TensorType)
@@ -91,20 +102,63 @@ class _TensorFlowRules(InlineRules):
     def cast(self, build: Builder, value: Value, type: Type) -> Value:
         return build_cast(build, value, type)
 
-    def after_inlining(self, call: Operation, ops: Sequence[Operation]) -> None:
-        device = device_of(call)
-        if call.info is LEGACY_CALL or "device" not in call.attrs or not is_device_name(device):
-            return
-        placed: dict[DictAttr, DictAttr] = {}
-        for op in ops:
-            if op.info.dialect == "tf":
-                if op.attrs not in placed:
-                    merged = merge_devices(own := device_of(op), device)
-                    is_placed = merged == own and "device" in op.attrs
-                    placed[op.attrs] = (
-                        op.attrs if is_placed else op.attrs.updated({"device": StringAttr(merged)})
-                    )
-                op.attrs = placed[op.attrs]
+    def placement(self, call: Operation) -> Placement | None:
+        if call.info is LEGACY_CALL and call.attrs.get("_lower_as_multi_device_function") is not TRUE:
+            return None
+        return device_placement(call)
+
+    def owns_its_state(self, call: Operation, callee: Operation) -> bool:
+        # What is left of a branch that the runtime would have lowered, with a copy of its function.
+        is_lowered_branch = call.attrs.get("_lower_using_switch_merge") is TRUE
+        return is_lowered_branch or is_inlined_at_run_time(call, callee)
+
+
+def is_inlined_at_run_time(call: Operation, callee: Operation) -> bool:
+    """Whether TensorFlow itself puts a copy of the callee in this op's place when it loads the model."""
+    module = callee.parent
+    return (
+        call.info in LOCAL_CALLS
+        and module is not None
+        and "tf_saved_model.semantics" in module.attrs
+        and callee.attrs.get("tf._noinline") is not TRUE
+    )
+
+
+def _no_states(context: Context) -> dict[Operation, Operation | None]:
+    return {}
+
+
+def _op_with_state(function: Operation, context: Context) -> Operation | None:
+    """An op with a state of its own in `function`, or in one that it reaches. A declaration may have one."""
+    known = context.analysis(_no_states)
+    reached: dict[Operation, list[Operation]] = {}
+    own: dict[Operation, Operation | None] = {}
+
+    def unsettled_successors(current: Operation) -> list[Operation]:
+        ops = current.regions[0].walk() if has_body(current) else []
+        own[current] = next((op for op in ops if _has_own_state(op, context)), None) if ops else current
+        reached[current] = [symbol for op in ops for symbol in named_symbols(op, context.symbols)]
+        return [symbol for symbol in reached[current] if symbol not in known]
+
+    for component in components([] if function in known else [function], unsettled_successors):
+        found = [own[member] for member in component]
+        found += [known.get(symbol) for member in component for symbol in reached[member]]
+        known.update(dict.fromkeys(component, next(filter(None, found), None)))
+    return known[function]
+
+
+def _has_own_state(op: Operation, context: Context) -> bool:
+    """A state that an operand stands for is not its own."""
+    info = op.info
+    if info.registered or "Stateless" in info.traits:
+        return "CannotDuplicate" in info.traits
+    effects = context.hook(OWN_EFFECTS)[info](op)
+    return effects.is_unknown or effects.allocates or ELSEWHERE in effects.writes
+
+
+def _not_duplicable(op: Operation, cause: str) -> Reason:
+    message = f"{op.name} {cause}, so it must not be copied, and the callee has other uses or is public"
+    return Reason("not-duplicable", message, op, flag="--tf-guarantee-all-funcs-one-use")
 
 
 tf.provide(INLINE_RULES, _TensorFlowRules())

@@ -10,6 +10,7 @@ from tfcall_opt.ir.types import DialectType, Type
 tf_executor = KnownDialect(
     "tf_executor",
     on_demand={
+        "guards": ["tf.executor.deadness"],
         "inlining": ["tf.executor.lifting"],
         "rewrites": ["tf.executor.patterns"],
         "syntax": ["tf.executor.forms"],

@@ -4,24 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.dialects.tf.calls import call_known_branch, call_known_side
+from tfcall_opt.analysis.guards import Guarded
+from tfcall_opt.dialects.tf.calls import call_known_branch, call_known_side, carried_attributes
 from tfcall_opt.dialects.tf.ops import (
     BOOLEAN,
+    YIELD,
     build_cast,
     build_constant,
+    device_of,
     rewrite_as,
     tf,
 )
+from tfcall_opt.dialects.tf.placing import device_placement, give_to_plain_calls
 from tfcall_opt.dialects.tf.types import TfType
+from tfcall_opt.inline.rules import kept_attributes
 from tfcall_opt.ir.attributes import TRUE
 from tfcall_opt.ir.context import Context
-from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import FloatType, IntegerType, TensorType, Type
 from tfcall_opt.rewrite.folding import constant_int
 from tfcall_opt.rewrite.results import forward_results
 from tfcall_opt.rewrite.rewriter import Rewriter
+
+_SIDE_NAMES = ("_then_func_name", "_else_func_name")
 
 tf.canonicalizes("Case")(call_known_branch)
 tf.canonicalizes("If")(call_known_side)
@@ -49,6 +56,8 @@ def inline_known_region(op: Operation, rewriter: Rewriter) -> bool:
         return False
     index = 1 - selector if op.name == "tf.IfRegion" else selector
     block = op.regions[index if 0 <= index < len(op.regions) else -1].blocks[0]
+    if not _hand_down(op, block, rewriter):
+        return False
     end = block.terminator
     values = [
         _as_type(value, type, end, rewriter)
@@ -59,13 +68,34 @@ def inline_known_region(op: Operation, rewriter: Rewriter) -> bool:
     return True
 
 
+def _hand_down(op: Operation, block: Block, rewriter: Rewriter) -> bool:
+    """Give what is in `block` the device and markers of `op`. False if a marker would be lost."""
+    context = rewriter.context
+    *ops, _ = block.ops()
+    is_kept = any(name in op.attrs for name in context.analysis(kept_attributes))
+    # Only a call can stand for the boundary that the user wants kept.
+    if is_kept and [inner.name for inner in ops if inner.name != "tf.Cast"] != ["func.call"]:
+        return False
+    placement = device_placement(op) if device_of(op) else None
+    if placement or is_kept or op.attrs.get("_XlaMustCompile") is TRUE:
+        attrs = carried_attributes(op, context)
+        give_to_plain_calls(ops, {name: attrs[name] for name in attrs if name not in _SIDE_NAMES}, rewriter)
+    if placement:
+        placement.place(
+            [inner for outer in block.ops()[:-1] for inner in outer.walk() if inner.info is not YIELD]
+        )
+    return True
+
+
 def resolve_constant_branches(function: Operation, context: Context) -> None:
     """Apply just the patterns that choose a branch, for a clean-up that does not canonicalize."""
     rewriter = Rewriter(context)
     patterns = {"tf.Case": call_known_branch, "tf.If": call_known_side}
-    for op in function.find(*patterns, "tf.IfRegion", "tf.CaseRegion"):
-        if op.block is not None:
-            patterns.get(op.name, inline_known_region)(op, rewriter)
+    if branches := function.find(*patterns, "tf.IfRegion", "tf.CaseRegion"):
+        with Guarded(function, context):
+            for op in branches:
+                if op.block is not None:
+                    patterns.get(op.name, inline_known_region)(op, rewriter)
 
 
 @tf.canonicalizes("IfRegion", "CaseRegion")
