@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from tfcall_opt.formats.text.booleans import is_boolean, pack_booleans
-from tfcall_opt.ir.attributes import UNIT, AffineAttr, DistinctAttr
+from tfcall_opt.ir.attributes import UNIT, AffineAttr, DialectAttr, DistinctAttr
 from tfcall_opt.ir.blob import Blob
 from tfcall_opt.ir.elements import ELIDED_KEY, DenseAttr, ElementsAttr, ResourceAttr, SparseAttr
 from tfcall_opt.ir.locations import LocationAttr
@@ -14,6 +14,10 @@ from tfcall_opt.ir.spelling import Attribute, Speller
 
 # Marks where a constant's digits go. No text that was read holds this lone surrogate.
 _GAP = "\ud800"
+
+
+class AliasedAttr(DialectAttr):
+    """A dialect's attribute that gets an alias, named after its body."""
 
 
 class FileSpeller(Speller):
@@ -133,6 +137,8 @@ class FileSpeller(Speller):
 def _alias_stem(attribute: Attribute) -> str:
     if isinstance(attribute, AffineAttr):
         return attribute.kind
+    if isinstance(attribute, AliasedAttr):
+        return attribute.body
     if isinstance(attribute, DistinctAttr) and attribute.value is not UNIT:
         return "distinct"
     return "loc" if isinstance(attribute, LocationAttr) else ""
