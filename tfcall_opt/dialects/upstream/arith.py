@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 
 from tfcall_opt.dialects.enums import Enum, numbered
@@ -75,7 +76,8 @@ class _Flags(Attr):
             printer.write(" " + flags.body)
 
     def fits(self, op: Operation) -> bool:
-        return str(op.attrs.get(self.name) or self.none).startswith(f"#arith.{self.keyword}<")
+        flags = str(op.attrs.by_name.get(self.name, self.none))
+        return bool(re.fullmatch(rf"#arith\.{self.keyword}<[a-z]+(?:, ?[a-z]+)*>", flags))
 
 
 def _comparison_types(types: Sequence[Type], count: int) -> tuple[Sequence[Type], Sequence[Type]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tfcall_opt.formats.text.attribute_parser import TYPE_PARSER, AttributeParser
 from tfcall_opt.formats.text.elements_parser import NUMBER, scalar_value
 from tfcall_opt.ir.dialect import Dialect
-from tfcall_opt.ir.types import F64, DialectType, IntegerType, Type
+from tfcall_opt.ir.types import F64, DialectType, FloatType, IntegerType, Type
 
 quant = Dialect("quant")
 
@@ -37,20 +37,27 @@ def _storage(parser: AttributeParser) -> str:
     return name if (low, high) == full_range else f"{name}<{low}:{high}>"
 
 
-def _double(parser: AttributeParser) -> str:
+def _double(parser: AttributeParser, rounded_to: FloatType = F64) -> str:
     start = parser.pos
-    return F64.format.spell(scalar_value(parser, parser.token(NUMBER, "a float"), F64, start))
+    bits = scalar_value(parser, parser.token(NUMBER, "a float"), F64, start)
+    if rounded_to is not F64 and F64.format.is_finite(bits):
+        rounded = rounded_to.format.spell(rounded_to.format.from_float(F64.format.to_float(bits)))
+        # Bits in hexadecimal would read back as those of a double.
+        if "." in rounded:
+            return rounded
+    return F64.format.spell(bits)
 
 
-def _scale(parser: AttributeParser) -> str:
-    scale, zero_point = _double(parser), parser.integer() if parser.accept(":") else 0
+def _scale(parser: AttributeParser, rounded_to: FloatType = F64) -> str:
+    scale, zero_point = _double(parser, rounded_to), parser.integer() if parser.accept(":") else 0
     return f"{scale}:{zero_point}" if zero_point else scale
 
 
-def _block_scales(parser: AttributeParser) -> str:
+def _block_scales(parser: AttributeParser, expressed: Type) -> str:
+    """Unlike other scales, these are held in the expressed type."""
     if not parser.at("{"):
-        return _scale(parser)
-    return "{" + ", ".join(parser.bracketed("{", lambda: _block_scales(parser))) + "}"
+        return _scale(parser, expressed if isinstance(expressed, FloatType) else F64)
+    return "{" + ", ".join(parser.bracketed("{", lambda: _block_scales(parser, expressed))) + "}"
 
 
 def _block_size(parser: AttributeParser) -> str:
@@ -62,14 +69,15 @@ def _block_size(parser: AttributeParser) -> str:
 def _uniform(parser: AttributeParser) -> str:
     storage = _storage(parser)
     parser.expect(":")
-    head = f"{storage}:{parser.type()}"
+    expressed = parser.type()
+    head = f"{storage}:{expressed}"
     if not parser.accept(":"):
         parser.expect(",")
         return f"{head}, {_scale(parser)}"
     if parser.at("{"):
         blocks = ", ".join(parser.bracketed("{", lambda: _block_size(parser)))
         parser.expect(",")
-        return f"{head}:{{{blocks}}}, {_block_scales(parser)}"
+        return f"{head}:{{{blocks}}}, {_block_scales(parser, expressed)}"
     axis = parser.integer()
     parser.expect(",")
     return f"{head}:{axis}, {{{','.join(parser.bracketed('{', lambda: _scale(parser)))}}}"

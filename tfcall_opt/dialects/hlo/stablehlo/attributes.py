@@ -18,6 +18,8 @@ _FIELDS = {
     "scatter": """update_window_dims inserted_window_dims input_batching_dims scatter_indices_batching_dims
         scatter_dims_to_operand_dims index_vector_dim""",
 }
+_ALGORITHM_FIELDS = """lhs_precision_type rhs_precision_type accumulation_type lhs_component_count
+    rhs_component_count num_primitive_operations allow_imprecise_accumulation"""
 
 
 class DimensionNumbers(Attribute):
@@ -46,6 +48,8 @@ def parse_attribute(parser: AttributeParser) -> Attribute | None:
         layout = convolution_layout(parser)
         parser.expect(">")
         return layout
+    if parser.accept_keyword("dot_algorithm"):
+        return dot_algorithm(parser)
     if mnemonic not in _FIELDS:
         return None
     parser.expect(mnemonic)
@@ -58,6 +62,19 @@ def parse_attribute(parser: AttributeParser) -> Attribute | None:
         is_single = name == "index_vector_dim"
         fields[name] = parser.integer() if is_single else tuple(parser.bracketed("[", parser.integer))
     return DimensionNumbers.of(mnemonic, fields)
+
+
+def dot_algorithm(parser: AttributeParser) -> DialectAttr:
+    """Read `<lhs_precision_type = tf32, ...>`, whose fields may come in any order."""
+    start, names, fields = parser.pos, _ALGORITHM_FIELDS.split(), {}
+    for _ in parser.items("<", ">"):
+        name = parser.keyword(*names)
+        parser.expect("=")
+        fields[name] = str(parser.attribute()).removesuffix(" : i64")
+    if missing := [name for name in names if name not in fields]:
+        raise parser.error(f"this algorithm needs '{missing[0]}'", start)
+    stated = ", ".join([f"{name} = {fields[name]}" for name in names])
+    return DialectAttr("stablehlo", f"dot_algorithm<{stated}>")
 
 
 def convolution_layout(parser: AttributeParser) -> DialectAttr:

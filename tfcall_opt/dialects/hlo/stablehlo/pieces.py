@@ -5,7 +5,12 @@ from __future__ import annotations
 import re
 
 from tfcall_opt.dialects.enums import tagged
-from tfcall_opt.dialects.hlo.stablehlo.attributes import DimensionNumbers, Field, convolution_layout
+from tfcall_opt.dialects.hlo.stablehlo.attributes import (
+    DimensionNumbers,
+    Field,
+    convolution_layout,
+    dot_algorithm,
+)
 from tfcall_opt.dialects.upstream.arith import TypedValue
 from tfcall_opt.formats.text.forms import Attr, AttrDict, Piece, Signature, TypeOf
 from tfcall_opt.formats.text.parser import OpState, Parser
@@ -63,12 +68,7 @@ class Precisions(Attr):
 
 class Algorithm(Attr):
     def parse(self, parser: Parser, state: OpState) -> None:
-        if not parser.at("<"):
-            raise parser.expected("'<'")
-        start, end = parser.pos, parser.balanced_end(parser.pos)
-        parser.advance(end)
-        fields = " ".join(parser.text[start + 1 : end - 1].split())
-        state.attrs[self.name] = DialectAttr("stablehlo", f"dot_algorithm<{fields}>")
+        state.attrs[self.name] = dot_algorithm(parser)
 
     def print(self, printer: Printer, op: Operation) -> None:
         printer.write(" " + op.attr(self.name, DialectAttr).body.removeprefix("dot_algorithm"))

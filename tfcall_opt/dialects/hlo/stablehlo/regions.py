@@ -22,6 +22,8 @@ class Reduce(Piece):
             state.operands.append(parser.operand())
             parser.expect(")")
 
+        # What `applies` stands for has this location, whatever the op's own says.
+        implied = parser.location()
         parser.separated(input_and_start)
         applied = None
         if parser.accept_keyword("applies"):
@@ -44,10 +46,10 @@ class Reduce(Piece):
             raise state.error("can only apply an op to one input")
         else:
             block, scalar = Block(), TensorType((), element_of(state.operand_types[0]))
-            arguments = [block.add_argument(scalar, state.location) for _ in range(2)]
-            step = block.append(Operation(applied, arguments, [scalar], location=state.location))
+            arguments = [block.add_argument(scalar, implied) for _ in range(2)]
+            step = block.append(Operation(applied, arguments, [scalar], location=implied))
             block.append(
-                Operation(parser.context.op_info("stablehlo.return"), step.results, location=state.location)
+                Operation(parser.context.op_info("stablehlo.return"), step.results, location=implied)
             )
             state.regions.append(Region(block))
 
