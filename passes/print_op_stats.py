@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 
 from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.diagnostics import printable
 from tfcall_opt.pipeline.base import Pass, option
 
 
@@ -23,7 +24,7 @@ class PrintOpStats(Pass, anchor="any"):
 
 def _table(counts: dict[str, int]) -> str:
     """The names are lined up on their first dot."""
-    rows = [(*name.partition(".")[::2], count) for name, count in counts.items()]
+    rows = [(*printable(name).partition(".")[::2], count) for name, count in counts.items()]
     left, right = (max(len(str(row[column])) for row in rows) for column in (0, 1))
     lines = [f"  {dialect:>{left}}.{name:<{right}} , {count}" for dialect, name, count in rows]
     return "\n".join(["Operations encountered:", "-" * 23, *lines])

@@ -1,4 +1,5 @@
 import os
+import re
 import sysconfig
 from pathlib import Path
 
@@ -14,6 +15,11 @@ def environment(**extra):
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     inherited = {name: value for name, value in os.environ.items() if name not in ("NO_COLOR", "COLUMNS")}
     return {**inherited, "PYTHONPATH": str(ROOT), "PATH": path, **extra}
+
+
+def plain(drawn):
+    """What was drawn on a terminal, without its colours."""
+    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", drawn)
 
 
 def function(head, *callees, attributes=""):

@@ -46,6 +46,19 @@ def test_a_dumped_pipeline_can_be_run(tool):
         (["--load-pass-plugin=absent.py"], "cannot load plugin"),
         (["-j0"], "range"),
         (["-o"], "needs a value"),
+        (["--output="], "is empty"),
+        (["--emit=onnx"], "one of mlir, bytecode, saved-model, graphdef"),
+        (["--emit=graphdef", "--emit-bytecode"], "cannot be used together"),
+        (["--emit=saved-model"], "needs a folder's name"),
+        (["--from=saved-model"], "is read from its folder"),
+        (["--emit=graphdef", "--diff"], "--diff writes MLIR text"),
+        (["--emit-bytecode", "--split-input-file"], "--split-input-file writes MLIR text"),
+        (["--emit-bytecode", "--report=-"], "cannot share standard output"),
+        (["--tags=serve"], "--tags chooses a MetaGraph of a SavedModel, and this is MLIR text"),
+        (["--signature=f"], "--signature chooses"),
+        (["--outputs=y"], "--outputs names tensors of a GraphDef"),
+        (["--inputs=,"], "--inputs needs a name"),
+        (["--signatures=f"], "did you mean '--signature'"),
     ],
 )
 def test_bad_arguments(tool, arguments, message):
@@ -88,8 +101,21 @@ def test_a_faulty_plugin_is_blamed(tool, tmp_path, flags, message):
     assert message in result.stderr
 
 
-def test_a_plain_run_imports_no_package_that_it_does_not_need(tool):
-    result = tool("--inline", input=INLINABLE, env=environment(PYTHONPROFILEIMPORTTIME="1"))
+@pytest.mark.parametrize(
+    "flags", [[], ["-o", "out"], ["--explain", "--report", "r"], ["--emit=mlir"]], ids=" ".join
+)
+def test_a_plain_run_imports_no_package_that_it_does_not_need(tool, flags):
+    result = tool("--inline", *flags, input=INLINABLE, env=environment(PYTHONPROFILEIMPORTTIME="1"))
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "tfcall_opt.cli" in imported
-    assert not imported & {"click", "lark", "rich"}
+    assert not imported & {"click", "lark", "rich", "numpy", "google.protobuf"}
+
+
+def test_the_good_pieces_are_printed_beside_one_that_mismatches(tool, tmp_path):
+    text = f"// expected-error @+1 {{{{broken}}}}\nnonsense\n// -----\n{INLINABLE}"
+    flags = "--split-input-file", "--verify-diagnostics"
+    result = tool(*flags, input=text)
+    assert result.returncode == 1
+    assert "func.func @main" in result.stdout
+    assert tool(*flags, "-o", "out", input=text).returncode == 1
+    assert not (tmp_path / "out").exists()

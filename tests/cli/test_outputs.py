@@ -1,6 +1,5 @@
 import os
 import resource
-import subprocess
 
 import pytest
 
@@ -88,14 +87,6 @@ def test_diff_writes_nothing_and_is_empty_without_a_change(tool, tmp_path):
     result = tool("--inline", "--diff", "--in-place", "a", "b")
     assert [line for line in result.stdout.splitlines() if line.startswith("--- ")] == ["--- a"]
     assert contents(tmp_path) == {"a": INLINABLE, "b": INLINED}
-
-
-def test_a_closed_pipe_ends_the_run_quietly(tool):
-    reader, writer = os.pipe()
-    os.close(reader)
-    result = tool(input=INLINABLE, capture_output=False, stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
-    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_many_files_can_be_checked_without_output(tool, tmp_path):

@@ -1,13 +1,10 @@
 import json
 import os
-import pty
 import re
-import subprocess
-import termios
 
 import pytest
 
-from support import INLINABLE, PINNED, TENSOR, environment, function
+from support import INLINABLE, PINNED, TENSOR, function, plain
 
 SINE = f'"tf.Sin"(%0) : ({TENSOR})'
 TWICE = function("private @leaf") + function("@main", "leaf", "leaf")
@@ -86,38 +83,13 @@ def test_the_report_in_full(tool):
                 "notes": [],
             }
         ],
+        "commands": [f"tfcall-opt --tf-strip-noinline-attribute --inline --report - -o {os.devnull}"],
     }
 
 
 def test_control_flow_passes_the_gate(tool):
     loop = '"tf.While"(%0) <{body = @leaf, cond = @leaf, is_stateless = true}>'
     assert tool("--inline", "--fail-on-calls", input=INLINABLE.replace(CALL, loop)).returncode == 0
-
-
-@pytest.fixture
-def on_terminal(tool):
-    """What the command draws on a terminal's standard error."""
-
-    def run(*arguments, columns=80, input="", **variables):
-        screen, terminal = pty.openpty()
-        termios.tcsetwinsize(terminal, (24, columns))
-        env = environment(TERM="xterm", **variables)
-        tool(
-            *arguments, input=input, env=env, capture_output=False, stdout=subprocess.DEVNULL, stderr=terminal
-        )
-        os.write(terminal, b"\0")
-        drawn = b""
-        while not drawn.endswith(b"\0"):
-            drawn += os.read(screen, 4096)
-        os.close(screen)
-        os.close(terminal)
-        return drawn[:-1].decode()
-
-    return run
-
-
-def plain(drawn):
-    return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", drawn)
 
 
 def test_a_thousand_calls_fit_on_a_screen(on_terminal):
@@ -148,3 +120,98 @@ def test_names_stay_text(tool, on_terminal):
     assert plain(drawn).count('@[red]a"b\\N?[0m') == 3
     dot = tool("--call-graph", "-", "-o", os.devnull, input=text).stdout
     assert r'label=" @[red]a\"b\\N?[0m \n' in dot
+
+
+def test_a_newline_in_a_name_forges_no_line(tool):
+    text = PINNED.replace("@leaf", r'@"a\0Aforged: error: b"')
+    for flags in (["--inline", "--explain"], ["--print-call-graph"], ["--call-graph=/dev/stderr"]):
+        said = tool(*flags, input=text).stderr
+        assert r"nforged: error: b" in said
+        assert "\nforged" not in said
+
+
+def test_op_stats_print_no_escapes(tool):
+    said = tool("--print-op-stats", input=r'"a.\1B[31mb\0Ac"() : () -> ()').stderr
+    assert r"a.?[31mb\nc" in said
+
+
+def test_columns_count_bytes_on_a_long_line(tool):
+    text = f'"a.b"() {{s = "{"é" * 3000}"}} : () -> () {PINNED}'.replace("\n", " ")
+    [call] = json.loads(tool("--report=-", "-o", os.devnull, input=text).stdout)["calls"]
+    assert call["location"]["column"] == text.encode().index(b'"tf.PartitionedCall"') + 1
+
+
+TENSORFLOW = "/venv/lib/python3.11/site-packages/tensorflow/python"
+OUTERMOST_FIRST = [
+    ("/home/export.py", 30),
+    (f"{TENSORFLOW}/eager/polymorphic_function/autograph_util.py", 41),
+    ("/home/net.py", 9),
+    ("/home/net.py", 6),
+    ("/venv/lib/python3.11/site-packages/keras/src/layers/layer.py", 900),
+    (f"{TENSORFLOW}/framework/ops.py", 1278),
+]
+
+
+def located(frames):
+    (first, *rest) = [f'"{file}":{line}:1' for file, line in frames]
+    stack = (
+        " at callsite(".join([f'callsite("node"({first})', *rest[:-1]]) + f" at {rest[-1]}" + ")" * len(rest)
+    )
+    line = f"{CALL} : ({TENSOR}) -> {TENSOR}"
+    return PINNED.replace(line, f'{line} loc(fused["PartitionedCall:", {stack}])')
+
+
+@pytest.mark.parametrize(
+    ("frames", "file"),
+    [
+        (OUTERMOST_FIRST, "/home/net.py"),
+        (OUTERMOST_FIRST[::-1], "/home/net.py"),
+        ([frame for frame in OUTERMOST_FIRST if "/home/" in frame[0]], "/home/net.py"),
+        ([(os.path.basename(file), line) for file, line in OUTERMOST_FIRST], "net.py"),
+    ],
+    ids=["whole", "innermost-first", "filtered", "without-folders"],
+)
+def test_the_users_python_line_is_given(tool, on_terminal, frames, file):
+    result = tool("--inline", "--explain", "--report=-", "-o", os.devnull, input=located(frames))
+    assert f"note: the call comes from {file}:6\n" in result.stderr
+    assert json.loads(result.stdout)["calls"][0]["location"]["python"] == {"file": file, "line": 6}
+    assert f"from  {file}:6" in plain(on_terminal("--inline", "--explain", input=located(frames)))
+
+
+def test_tensorflows_own_line_is_not_given(tool):
+    frames = [frame for frame in OUTERMOST_FIRST if "/home/" not in frame[0]]
+    said = tool("--inline", "--explain", input=located(frames)).stderr
+    assert "[noinline]" in said
+    assert "comes from" not in said
+
+
+SLOW_PLUGIN = """import sys, time
+from tfcall_opt import Pass
+
+class Dawdle(Pass):
+    def run(self, module):
+        time.sleep(2)
+        print("a message", file=sys.stderr)
+        time.sleep(0.5)
+"""
+
+
+def test_a_long_run_shows_progress_and_leaves_only_its_messages(on_terminal, tmp_path):
+    (tmp_path / "plugin.py").write_text(SLOW_PLUGIN)
+    drawn = on_terminal("--load-pass-plugin=plugin.py", "--dawdle", input=INLINABLE)
+    assert " s  Running dawdle" in drawn
+    screen = []
+    for line in drawn.split("\n"):
+        shown = ""
+        for part in line.split("\r"):
+            shown = part + shown[len(part) :]
+        screen.append(shown.rstrip())
+    assert screen == ["a message", ""]
+
+
+@pytest.mark.parametrize(
+    "flags", [["--emit-bytecode"], ["--emit=graphdef"], ["--emit-bytecode", "-o", "/dev/stderr"]]
+)
+def test_binary_is_not_sent_to_a_terminal(on_terminal, flags):
+    drawn = on_terminal(*flags, input=INLINABLE, with_stdout=True)
+    assert drawn.strip().endswith("is binary, and is not sent to a terminal; name a file with -o")

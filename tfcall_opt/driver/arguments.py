@@ -17,7 +17,7 @@ def read_arguments(arguments: Sequence[str]) -> Settings:
         name, equals, value = word.lstrip("-").partition("=")
         if word.startswith("-j") and word[2:].isdigit():
             name, equals, value = "j", "=", word[2:]
-        taken, flag = [word], _BY_NAME.get(name)
+        taken, flag, names_passes = [word], _BY_NAME.get(name), False
         if word == "--":
             taken += words
             settings.files += taken[1:]
@@ -29,10 +29,11 @@ def read_arguments(arguments: Sequence[str]) -> Settings:
                     raise OptError(f"{word} needs a value")
                 taken.append(value := following)
             setattr(settings, flag.field, flag.read(value, getattr(settings, flag.field)))
+            names_passes = flag.field in ("pass_pipeline", "run_reproducer")
         elif f"--{name}" not in HARMLESS:
             settings.passes.append(PassFlag(name, value))
-        is_flag = word.startswith("-") and word not in ("-", "--")
-        if is_flag and (flag.field == "pass_pipeline" if flag else f"--{name}" not in HARMLESS):
+            names_passes = True
+        if names_passes:
             settings.passes_at = len(settings.other_words)
         else:
             settings.other_words += taken

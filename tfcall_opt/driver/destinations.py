@@ -44,6 +44,8 @@ def _refuse_combinations(settings: Settings, inputs: Sequence[str]) -> None:
         raise OptError(
             "--verify-diagnostics with --in-place would erase each piece that has an expected error"
         )
+    if settings.mlir_generate_reproducer and (len(inputs) > 1 or settings.split_input_file):
+        raise OptError("--mlir-generate-reproducer writes one module, so it takes one input, in one piece")
     if settings.format not in (None, kinds.MLIR):
         for flag, is_given in (("--diff", settings.diff), ("--split-input-file", settings.split_input_file)):
             if is_given:
@@ -72,7 +74,11 @@ def _result_name(path: str, format: str | None) -> str:
 
 def _refuse_clashes(settings: Settings, inputs: Sequence[str], destinations: Sequence[str]) -> None:
     """Nothing may be written twice, and an input only with its own result."""
-    extras = [("--report", settings.report), ("--call-graph", settings.call_graph)]
+    extras = [
+        ("--report", settings.report),
+        ("--call-graph", settings.call_graph),
+        ("--mlir-generate-reproducer", settings.mlir_generate_reproducer),
+    ]
     reports = [(flag, path) for flag, path in extras if path]
     read = {_identity(path): path for path in inputs if path != STANDARD_STREAM}
     writers: dict[str, str] = {}

@@ -15,12 +15,12 @@ from tfcall_opt.pipeline.manager import Observer
 from tfcall_opt.program import Program
 
 
-def observers_for(program: Program, settings: Settings, timer: Timer) -> list[Observer]:
+def observers_for(program: Program, settings: Settings, timer: Timer, verifies_each: bool) -> list[Observer]:
     """The timer goes last, so that it does not count the others."""
     dumps = _Dumps(program, settings)
     wanted = (
         (dumps, dumps.is_wanted),
-        (_VerifyEach(program), settings.verify_each),
+        (_VerifyEach(program), verifies_each),
         (timer, settings.mlir_timing),
     )
     return [observer for observer, is_wanted in wanted if is_wanted]
@@ -116,6 +116,10 @@ class Timer(Observer):
         lines = [f"  {seconds:8.4f} ({seconds / total:6.1%})  {name}" for name, seconds in rows]
         head = [f"  Total Execution Time: {total:.4f} seconds", "", "  ----Wall Time----  ----Name----"]
         return "\n".join([_banner("Execution time report"), *head, *lines])
+
+
+def pipeline_report(root: Nest) -> str:
+    return f"Pass Manager with {len(root.steps)} passes:\n{root.describe()}\n"
 
 
 def statistics_report(root: Nest) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from tfcall_opt.driver.instrumentation import Timer, observers_for, statistics_report
+from tfcall_opt.driver.instrumentation import Timer, observers_for, pipeline_report, statistics_report
 from tfcall_opt.driver.settings import CALLS_REMAIN, FAILURE, SUCCESS, Settings, worst
 from tfcall_opt.formats import kinds
 from tfcall_opt.formats.files import is_stream, write_text
@@ -22,7 +22,7 @@ from tfcall_opt.program import Program
 
 if TYPE_CHECKING:
     from tfcall_opt.driver.progress import StatusLine
-    from tfcall_opt.reports.calls import CallReport
+    from tfcall_opt.pipeline.findings import Census
 
 
 class Outcome:
@@ -39,7 +39,9 @@ def _may_read_lifted(settings: Settings, manager: PassManager) -> bool:
     """Whether the first pass would lift every graph anyway, before anything sees the module."""
     first = next(manager.root.passes(), None)
     lifts = first and first.name in ("flatten", "freeze", "simplify") and getattr(first, "lift_graphs", True)
-    is_dumped = settings.mlir_print_ir_before or settings.mlir_print_ir_before_all
+    is_dumped = any(
+        (settings.mlir_print_ir_before, settings.mlir_print_ir_before_all, settings.mlir_generate_reproducer)
+    )
     return bool(lifts and not (is_dumped or settings.diff or settings.explain or settings.report))
 
 
@@ -63,6 +65,7 @@ class Job:
         self._program: Program | None = None
         # What `--diff` and `--in-place` compare the result with.
         self._original = ""
+        self._census: tuple[Census, Census] | None = None
 
     def run(self, path: str, destination: str) -> Outcome:
         settings = self._settings
@@ -78,6 +81,10 @@ class Job:
             self._finish([error.diagnostic], FAILURE)
         except MemoryError:
             self._finish([Diagnostic("error", f"ran out of memory on {path}")], FAILURE)
+        if self._census and self._columns and self._outcome.status == SUCCESS:
+            from tfcall_opt.reports.terminal import print_census
+
+            print_census(*self._census, self._columns)
         if settings.mlir_pass_statistics:
             print(statistics_report(self._manager.root), file=sys.stderr)
         if settings.mlir_timing:
@@ -172,47 +179,52 @@ class Job:
         return program
 
     def _transform(self, piece: Input | Source, diagnostics: list[Diagnostic]) -> int:
-        settings, report = self._settings, None
+        settings, calls = self._settings, None
         with self._phase("Parser", f"Reading {piece.name}"):
             self._program = program = Program(piece, self._choice)
             if settings.diff and isinstance(piece, Input):
                 self._original = "".join(program.print(settings.print_options))
+        verifies_each = self._apply_reproducers(program, piece.name)
         if settings.watches_calls:
             from tfcall_opt.reports.calls import CallReport
 
-            report = CallReport(program.op, program.context)
-        observers = [*filter(None, [self._status_line]), *observers_for(program, settings, self._timer)]
+            calls = CallReport(program.op, program.context)
+        observers = observers_for(program, settings, self._timer, verifies_each)
+        if self._status_line:
+            observers.insert(0, self._status_line)
         try:
             with self._phase("", "Running"):
-                program.run(self._manager, observers, report.log if report else None)
+                findings = program.run(self._manager, observers, calls.log if calls else None)
         finally:
             diagnostics += program.context.warnings
-        if report:
-            report.finish(program.op, program.context)
-            diagnostics += self._report(report, program)
-            if settings.fail_on_calls and report.kept:
-                return CALLS_REMAIN
-        return SUCCESS
+        self._census = findings.simplified
+        if calls is None:
+            return SUCCESS
+        from tfcall_opt.driver.reporting import make_reports
 
-    def _report(self, report: CallReport, program: Program) -> list[Diagnostic]:
-        settings, explains_plainly = self._settings, self._settings.explain
-        if settings.report:
-            self._outcome.reports.append(report.as_json())
-        if settings.explain and self._columns and not settings.verify_diagnostics:
-            from tfcall_opt.reports.terminal import print_explanation
+        calls.finish(program.op, program.context)
+        made = make_reports(settings, self._manager, program, calls, findings, self._columns)
+        diagnostics += made.diagnostics
+        self._outcome.reports += made.json
+        self._outcome.graphs += made.dot
+        return CALLS_REMAIN if settings.fail_on_calls and calls.kept else SUCCESS
 
-            print_explanation(report, self._columns)
-            explains_plainly = False
-        if settings.call_graph or settings.print_call_graph:
-            from tfcall_opt.reports.graph import as_dot, call_graph
+    def _apply_reproducers(self, program: Program, name: str) -> bool:
+        """Take a stored pipeline, and write one, as the flags say. Gives whether to verify each pass."""
+        settings, verifies_each = self._settings, self._settings.verify_each
+        if not settings.run_reproducer and not settings.mlir_generate_reproducer:
+            return verifies_each
+        from tfcall_opt.driver.reproducer import reproducer_text, take_reproducer
 
-            nodes = call_graph(program.op, program.context, report)
-            self._outcome.graphs += [as_dot(nodes)] if settings.call_graph else []
-            if settings.print_call_graph:
-                from tfcall_opt.reports.terminal import print_call_tree
-
-                print_call_tree(nodes, self._columns)
-        diagnostics = report.about_inlined() if explains_plainly else []
-        if settings.fail_on_calls or explains_plainly:
-            diagnostics += report.about_kept("error" if settings.fail_on_calls else "remark")
-        return diagnostics
+        if settings.run_reproducer:
+            stored, is_asked = take_reproducer(program, settings.registry(), name)
+            self._manager, verifies_each = settings.manager(), verifies_each or is_asked
+            if settings.pass_pipeline is None:
+                self._manager.root.steps[:0] = stored.root.steps
+            if settings.dump_pass_pipeline:
+                print(pipeline_report(self._manager.root), file=sys.stderr)
+        if path := settings.mlir_generate_reproducer:
+            write_text(
+                path, reproducer_text(program, self._manager.root, verifies_each, settings.print_options)
+            )
+        return verifies_each

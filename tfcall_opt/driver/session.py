@@ -8,6 +8,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from tfcall_opt.driver.destinations import destinations_of
+from tfcall_opt.driver.instrumentation import pipeline_report
 from tfcall_opt.driver.job import Job, Outcome
 from tfcall_opt.driver.settings import FAILURE, SUCCESS, Settings, worst
 from tfcall_opt.formats.files import STANDARD_STREAM, reporting, write_text
@@ -26,11 +27,8 @@ def run_session(settings: Settings) -> int:
     destinations = destinations_of(settings, inputs)
     if STANDARD_STREAM in inputs and os.isatty(0):
         print("Reading MLIR from the terminal; end it with Ctrl-D, or see --help.", file=sys.stderr)
-    if settings.dump_pass_pipeline:
-        print(
-            f"Pass Manager with {len(manager.root.steps)} passes:\n{manager.root.describe()}\n",
-            file=sys.stderr,
-        )
+    if settings.dump_pass_pipeline and not settings.run_reproducer:
+        print(pipeline_report(manager.root), file=sys.stderr)
     if settings.out_dir and not settings.diff:
         with reporting("create", settings.out_dir):
             os.makedirs(settings.out_dir, exist_ok=True)
@@ -43,7 +41,7 @@ def run_session(settings: Settings) -> int:
             reports += outcome.reports
             graphs += outcome.graphs
     if settings.report and reports:
-        from tfcall_opt.reports.calls import merged_json
+        from tfcall_opt.reports.document import merged_json
 
         status = worst(status, _write(settings.report, [merged_json(reports)]))
     if settings.call_graph and graphs:

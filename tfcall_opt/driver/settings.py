@@ -71,6 +71,8 @@ class Settings:
     mlir_timing = Switch("Report the time that each pass took.")
     mlir_pass_statistics = Switch("Report what each pass did.")
     dump_pass_pipeline = Switch("Print the pipeline, with all options, before running it.")
+    run_reproducer = Switch("Run the pipeline that the input stores, before any other passes.")
+    mlir_generate_reproducer = Path("Write the input with the pipeline, for --run-reproducer.", "FILE")
 
     list_passes = Switch("List the passes and their options, and exit.")
     show_dialects = Switch("List the dialects that are known, and exit.")

@@ -25,12 +25,12 @@ class Diagnostic:
     def __str__(self) -> str:
         lines = [f"{self.severity}: {self.message}"]
         if position := self.location.position:
-            before, after = position.source.line_around(position.offset)
+            before, after = position.source.line_around(position.offset, _EXCERPT_MARGIN + 1)
             if len(before) > _EXCERPT_MARGIN:
                 before = "..." + before[-_EXCERPT_MARGIN:]
             if len(after) > _EXCERPT_MARGIN:
                 after = after[:_EXCERPT_MARGIN] + "..."
-            indent = "".join(["\t" if character == "\t" else " " for character in before])
+            indent = "\t".join([" " * len(part) for part in before.split("\t")])
             lines = [f"{position}: {lines[0]}", before + after, indent + "^"]
         elif place := self.location.place:
             lines = [f"{place}: {lines[0]}"]
@@ -49,7 +49,10 @@ class OptError(Exception):
 
 
 def printable(text: str) -> str:
-    """Keep control characters and stray bytes of the input away from the terminal."""
+    """One line, in which no control character or stray byte of the input reaches the terminal."""
+    if text.isprintable():
+        return text
+    visible = text.replace("\n", "\\n")
     return "".join(
-        [character if character.isprintable() or character in "\t\n" else "?" for character in text]
+        [character if character.isprintable() or character == "\t" else "?" for character in visible]
     )

@@ -11,8 +11,10 @@ from tfcall_opt.dialects.tf.ops import device_of
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import printable
+from tfcall_opt.ir.locations import NodeLocation
 from tfcall_opt.ir.symbols import has_body, symbol_name, visibility
 from tfcall_opt.reports.calls import CallReport
+from tfcall_opt.reports.diagnostics import plural
 
 _MOST_DEVICES = 3
 
@@ -20,12 +22,14 @@ _MOST_DEVICES = 3
 class Edge(NamedTuple):
     target: int  # an index into the list of nodes
     op_name: str
+    node: str  # its name in a model
     device: str
     reason: str | None  # None for a reference that is not a call, such as a branch
 
     def label(self, count: int) -> list[str]:
         return [
             self.op_name + (f" x{count}" if count > 1 else ""),
+            *[f"node '{self.node}'"] * bool(self.node),
             *[f"on {self.device}"] * bool(self.device),
         ]
 
@@ -35,10 +39,6 @@ class Node(NamedTuple):
     is_public: bool
     details: list[str]
     edges: Counter[Edge]
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def call_graph(root: Operation, context: Context, report: CallReport) -> list[Node]:
@@ -51,6 +51,7 @@ def call_graph(root: Operation, context: Context, report: CallReport) -> list[No
             Edge(
                 index[target],
                 op.name,
+                place.node if isinstance(place := op.location.place, NodeLocation) else "",
                 device_of(op),
                 reason.code if (reason := report.reasons.get(op)) else None,
             )
@@ -86,5 +87,5 @@ def as_dot(nodes: Sequence[Node]) -> str:
 
 
 def _label(lines: Sequence[str]) -> str:
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": " "})
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
     return '"' + "\\n".join([f" {printable(line).translate(escapes)} " for line in lines]) + '"'

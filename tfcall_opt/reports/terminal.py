@@ -1,28 +1,36 @@
-"""What is drawn with rich: the grouped explanation, the call tree and the progress bar."""
+"""What is drawn with rich: the explanation, the table of op counts, the call tree and the progress bar."""
 
 from __future__ import annotations
 
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
+from rich import box
 from rich.console import Console
 from rich.padding import Padding
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
 from tfcall_opt.ir.diagnostics import printable
+from tfcall_opt.ir.locations import Location
+from tfcall_opt.pipeline.findings import Census, Findings, VariableOutcome
 from tfcall_opt.reports.calls import CallReport, blamed
-from tfcall_opt.reports.graph import Node, plural
+from tfcall_opt.reports.diagnostics import plural
+from tfcall_opt.reports.graph import Node
+from tfcall_opt.reports.python_lines import python_line
 
 if TYPE_CHECKING:
     from tfcall_opt.inline.decisions import Decision
     from tfcall_opt.inline.rules import Reason
 
 _MOST_ROWS = 6
+_MOST_OPS = 14
 # A deeper function is drawn as a tree of its own, so that lines keep their room.
 _MOST_LEVELS = 6
 _UNWRAPPED = 10_000
@@ -40,47 +48,127 @@ def _text(*parts: str | tuple[str, str]) -> Text:
     return Text.assemble(*[(printable(text), style) for text, style in styled], overflow="fold")
 
 
-def print_explanation(report: CallReport, columns: int) -> None:
-    console, before, after = _console(columns), report.before, report.after
+class _Page:
+    def __init__(self, columns: int) -> None:
+        self.console = _console(columns)
 
-    def show(indent: int, *parts: str | tuple[str, str]) -> None:
-        console.print(Padding(_text(*parts), (0, 0, 0, indent), expand=False))
+    def show(self, indent: int, *parts: str | tuple[str, str]) -> None:
+        self.console.print(Padding(_text(*parts), (0, 0, 0, indent), expand=False))
 
-    def show_rest(count: int, noun: str) -> None:
+    def heading(self, title: str, colour: str, detail: str = "") -> None:
+        self.console.line()
+        self.show(0, (title, f"bold {colour}"), (f"  {detail}" * bool(detail), "dim"))
+
+    def rest(self, count: int, noun: str) -> None:
         if count > _MOST_ROWS:
-            show(2, (f"and {plural(count - _MOST_ROWS, f'more {noun}')}; --report lists every call", "dim"))
+            self.show(2, (f"and {plural(count - _MOST_ROWS, f'more {noun}')}; --report lists all", "dim"))
 
+    def python_line(self, location: Location) -> None:
+        if frame := python_line(location):
+            self.show(4, ("from  ", "dim"), f"{frame.file}:{frame.line}")
+
+    def blame(self, culprit: str, location: Location) -> None:
+        self.show(4, ("blame ", "dim"), culprit, (_place(location), "dim"))
+        self.python_line(location)
+
+    def command(self, words: Sequence[str]) -> None:
+        """Lines end in backslashes, so that it can be pasted."""
+        lines = [" "]
+        for word in map(shlex.quote, words):
+            if lines[-1].strip() and len(f"{lines[-1]} {word} \\") > self.console.width:
+                lines[-1:] = f"{lines[-1]} \\", "   "
+            lines[-1] += f" {word}"
+        for line in lines:
+            self.console.print(_text((line, "green")), soft_wrap=True)
+
+
+def _place(location: Location) -> str:
+    return f" {location.place}" if location.place else ""
+
+
+def print_explanation(
+    report: CallReport, findings: Findings, command: Sequence[str] | None, columns: int
+) -> None:
+    page, before, after = _Page(columns), report.before, report.after
     sizes = f"  {before.ops:,} → {plural(after.ops, 'op')},"
     sizes += f" {before.functions:,} → {plural(after.functions, 'function')}"
-    show(
-        0,
-        (f"{plural(len(report.log.inlined), 'call')} inlined, {len(report.kept):,} kept", "bold"),
-        (sizes, "dim"),
-    )
-    kept = [(call.reason, call) for call in report.kept if call.reason]
+    summary = f"{plural(len(report.log.inlined), 'call')} inlined, {len(report.kept):,} kept"
+    page.show(0, (summary, "bold"), (sizes, "dim"))
+    _show_calls(page, "Kept", "red", [(call.reason, call) for call in report.kept if call.reason])
     dropped = [(note, call) for call in report.log.inlined for note in call.notes]
-    for title, colour, findings in (("Kept", "red", kept), ("Inlined, but", "yellow", dropped)):
-        for code, groups in _grouped(findings).items():
-            total = sum(map(len, groups.values()))
-            console.line()
-            show(0, (f"{title}: {code}", f"bold {colour}"), (f"  {plural(total, 'call')}", "dim"))
-            for group in sorted(groups.values(), key=len, reverse=True)[:_MOST_ROWS]:
-                reason, call = group[0]
-                others = f" and {len(group) - 1:,} more" * (len(group) > 1)
-                callee = f"@{call.callee}" if call.callee else "a call"
-                show(2, (callee, "cyan"), f" in @{call.caller} ", (f"{call.location.place}{others}", "dim"))
-                show(4, reason.message)
-                if reason.culprit:
-                    show(4, ("blame ", "dim"), blamed(reason), (f" {reason.culprit.location.place}", "dim"))
-                if reason.flag:
-                    show(4, ("try   ", "dim"), (reason.flag, "green"))
-            show_rest(len(groups), "callee")
+    _show_calls(page, "Inlined, but", "yellow", dropped)
     if callees := Counter(call.callee for call in report.log.inlined):
-        console.line()
-        show(0, ("Inlined", "bold green"))
+        page.heading("Inlined", "green")
         for callee, count in callees.most_common(_MOST_ROWS):
-            show(2, (f"@{callee}", "cyan"), (f"  {plural(count, 'call')}", "dim"))
-        show_rest(len(callees), "callee")
+            page.show(2, (f"@{callee}", "cyan"), (f"  {plural(count, 'call')}", "dim"))
+        page.rest(len(callees), "callee")
+    if findings.variables:
+        _show_variables(page, findings.variables)
+    if findings.remarks:
+        page.heading("Remarks", "yellow")
+        for remark in findings.remarks[:_MOST_ROWS]:
+            page.show(2, remark.message, (_place(remark.location), "dim"))
+        page.rest(len(findings.remarks), "remark")
+    if command:
+        page.heading("Try", "green")
+        page.command(command)
+
+
+def _show_calls(page: _Page, title: str, colour: str, findings: Sequence[Finding]) -> None:
+    for code, groups in _grouped(findings).items():
+        page.heading(f"{title}: {code}", colour, plural(sum(map(len, groups.values())), "call"))
+        for group in sorted(groups.values(), key=len, reverse=True)[:_MOST_ROWS]:
+            reason, call = group[0]
+            where = _place(call.location) + f" and {len(group) - 1:,} more" * (len(group) > 1)
+            callee = f"@{call.callee}" if call.callee else "a call"
+            page.show(2, (callee, "cyan"), f" in @{call.caller}", (where, "dim"))
+            page.python_line(call.location)
+            page.show(4, reason.message)
+            if reason.culprit:
+                page.blame(blamed(reason), reason.culprit.location)
+            if reason.flag:
+                page.show(4, ("needs " if call.reason else "keep  ", "dim"), (reason.flag, "green"))
+        page.rest(len(groups), "callee")
+
+
+def _show_variables(page: _Page, variables: Sequence[VariableOutcome]) -> None:
+    kept = [variable for variable in variables if variable.reason]
+    page.heading(
+        "Variables",
+        "yellow" if kept else "green",
+        f"{len(variables) - len(kept):,} frozen, {len(kept):,} kept",
+    )
+    for variable in kept[:_MOST_ROWS]:
+        page.show(2, (variable.name, "cyan"), (f"  {variable.reason}", "dim"))
+        page.show(4, variable.message)
+        if variable.culprit:
+            page.blame(variable.culprit, variable.culprit_location)
+    page.rest(len(kept), "variable")
+
+
+def print_census(before: Census, after: Census, columns: int) -> None:
+    """The ops whose counts changed most, then the totals."""
+    old, new = Counter(before.ops), Counter(after.ops)
+    names = sorted(old | new, key=lambda name: (-abs(old[name] - new[name]), -new[name], name))
+    shown, others = names[:_MOST_OPS], names[_MOST_OPS:]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    table.add_column("Op", overflow="fold")
+    for title in ("Before", "After"):
+        table.add_column(title, justify="right", no_wrap=True)
+
+    def add(name: str, first: int, second: int, style: str = "") -> None:
+        colour = "green" if second < first else "yellow" if second > first else ""
+        table.add_row(_text(name), f"{first:,}", Text(f"{second:,}", colour), style=style)
+
+    for name in shown:
+        add(name, old[name], new[name])
+    if others:
+        add(
+            plural(len(others), "other kind"), sum(old[n] for n in others), sum(new[n] for n in others), "dim"
+        )
+    add("All ops", old.total(), new.total(), "bold")
+    add("Bytes of constants", before.constant_bytes, after.constant_bytes, "bold")
+    _console(columns).print(table)
 
 
 Finding = tuple["Reason", "Decision"]
