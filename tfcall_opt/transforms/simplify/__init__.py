@@ -1,0 +1,1 @@
+"""The steps of `--simplify`. Each has a pass of its own too."""
