@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from tfcall_opt.analysis.guards import Guarded
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.base import Pass
 
@@ -15,4 +16,5 @@ class TfFoldScales(Pass, anchor="func.func"):
         # Here, so that listing the passes does not load numpy.
         from tfcall_opt.transforms.simplify.scales import fold_scales
 
-        self.statistics["ops-folded"] += fold_scales(function)
+        with Guarded(function, self.context):
+            self.statistics["ops-folded"] += fold_scales(function)

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from tfcall_opt.analysis.guards import Guarded
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.base import Pass
 from tfcall_opt.transforms.simplify.carried import trim_carried_values
@@ -15,4 +16,5 @@ class TfTrimCarriedValues(Pass):
     works_on = ("tf.If", "tf.Case", "tf.While", "tf.WhileRegion")
 
     def run(self, module: Operation) -> None:
-        self.statistics["values-dropped"] += trim_carried_values(module, self.context)
+        with Guarded(module, self.context):
+            self.statistics["values-dropped"] += trim_carried_values(module, self.context)
