@@ -15,15 +15,17 @@ from tfcall_opt.ir.types import I64, TensorType, Type, shapes_compatible
 from tfcall_opt.ir.verbatim import is_kept_as_text
 
 tf_saved_model = KnownDialect("tf_saved_model")
-_GLOBAL, _ASSET, _INITIALIZER = map(tf_saved_model.op, ("global_tensor", "asset", "session_initializer"))
+GLOBAL_TENSOR, ASSET, SESSION_INITIALIZER = map(
+    tf_saved_model.op, ("global_tensor", "asset", "session_initializer")
+)
 _PREFIX = "tf_saved_model."
-_BOUND_INPUT, _INDEX_PATH = _PREFIX + "bound_input", _PREFIX + "index_path"
-_EXPORTED_NAMES, _SEMANTICS = _PREFIX + "exported_names", _PREFIX + "semantics"
-_INITIALIZER_TYPE, _UNDER_CONSTRUCTION = _PREFIX + "initializer_type", _PREFIX + "under_construction"
+BOUND_INPUT, INDEX_PATH = _PREFIX + "bound_input", _PREFIX + "index_path"
+EXPORTED_NAMES, SEMANTICS = _PREFIX + "exported_names", _PREFIX + "semantics"
+INITIALIZER_TYPE, _UNDER_CONSTRUCTION = _PREFIX + "initializer_type", _PREFIX + "under_construction"
 
 
 def exported_names(op: Operation) -> list[str]:
-    return [name.value for name in op.get(_EXPORTED_NAMES, ArrayAttr) or () if isinstance(name, StringAttr)]
+    return [name.value for name in op.get(EXPORTED_NAMES, ArrayAttr) or () if isinstance(name, StringAttr)]
 
 
 @tf_saved_model.verifies("global_tensor")
@@ -53,11 +55,11 @@ def _verify_attributes(op: Operation, symbols: SymbolTables) -> None:
     if op.info.is_function:
         _check_signature(op, symbols)
     for name, value in op.attrs.entries:
-        if name == _EXPORTED_NAMES:
+        if name == EXPORTED_NAMES:
             _check_export(op, value)
-        elif name == _SEMANTICS:
+        elif name == SEMANTICS:
             _check_module(op, symbols)
-        elif name == _INITIALIZER_TYPE:
+        elif name == INITIALIZER_TYPE:
             if not op.info.is_function or value not in (StringAttr("init_op"), StringAttr("restore_op")):
                 raise op.error(f"""can only have '{name}' as a function, and as "init_op" or "restore_op\"""")
         elif name.startswith(_PREFIX) and name != _UNDER_CONSTRUCTION:
@@ -68,9 +70,9 @@ def _check_signature(function: Operation, symbols: SymbolTables) -> None:
     inputs = function_type(function).inputs
     for index, attrs in enumerate([*argument_attributes(function), *result_attributes(function)]):
         for name, value in attrs.entries:
-            if name == _BOUND_INPUT and index < len(inputs):
+            if name == BOUND_INPUT and index < len(inputs):
                 _check_binding(function, value, inputs[index], symbols)
-            elif name == _INDEX_PATH:
+            elif name == INDEX_PATH:
                 if not isinstance(value, ArrayAttr) or not all(map(_is_path_step, value)):
                     raise function.error(f"needs '{name}' to be an array of strings and i64 integers")
             elif name.startswith(_PREFIX):
@@ -84,10 +86,12 @@ def _is_path_step(step: Attribute) -> bool:
 def _check_binding(function: Operation, reference: Attribute, type: Type, symbols: SymbolTables) -> None:
     bound = symbols.resolve(function, reference) if isinstance(reference, SymbolRefAttr) else None
     if bound is None:
-        raise function.error(f"needs '{_BOUND_INPUT}' to be a defined symbol, not {reference}")
-    if bound.info in (_GLOBAL, _ASSET):
+        raise function.error(f"needs '{BOUND_INPUT}' to be a defined symbol, not {reference}")
+    if bound.info in (GLOBAL_TENSOR, ASSET):
         element = (
-            TfType("resource", (bound.attr("type", Type),)) if bound.info is _GLOBAL else TfType("string")
+            TfType("resource", (bound.attr("type", Type),))
+            if bound.info is GLOBAL_TENSOR
+            else TfType("string")
         )
         if type is not TensorType((), element):
             raise function.error(
@@ -96,31 +100,31 @@ def _check_binding(function: Operation, reference: Attribute, type: Type, symbol
 
 
 def _check_export(op: Operation, names: Attribute) -> None:
-    if not op.info.is_function and op.info is not _GLOBAL:
+    if not op.info.is_function and op.info is not GLOBAL_TENSOR:
         raise op.error("cannot be exported: only a function or a global tensor can")
     if not isinstance(names, ArrayAttr) or len(names) != len(exported_names(op)):
-        raise op.error(f"needs '{_EXPORTED_NAMES}' to be an array of strings")
-    if op.parent is None or _SEMANTICS not in op.parent.attrs:
-        raise op.error(f"is exported, so its module needs '{_SEMANTICS}'")
+        raise op.error(f"needs '{EXPORTED_NAMES}' to be an array of strings")
+    if op.parent is None or SEMANTICS not in op.parent.attrs:
+        raise op.error(f"is exported, so its module needs '{SEMANTICS}'")
     if not op.info.is_function:
         return
     bound: set[Attribute] = set()
     for attrs in argument_attributes(op):
-        if (reference := attrs.get(_BOUND_INPUT)) is not None:
+        if (reference := attrs.get(BOUND_INPUT)) is not None:
             if reference in bound and _UNDER_CONSTRUCTION not in op.parent.attrs:
                 raise op.error(f"binds {reference} twice")
             bound.add(reference)
-        elif _INDEX_PATH in attrs and bound:
-            raise op.error(f"needs its '{_INDEX_PATH}' arguments before its '{_BOUND_INPUT}' arguments")
-        elif _INDEX_PATH not in attrs and "tf.resource_name" not in attrs:
-            raise op.error(f"needs '{_INDEX_PATH}', '{_BOUND_INPUT}' or 'tf.resource_name' on each argument")
-    if not all(_INDEX_PATH in attrs for attrs in result_attributes(op)):
-        raise op.error(f"needs '{_INDEX_PATH}' on each result")
+        elif INDEX_PATH in attrs and bound:
+            raise op.error(f"needs its '{INDEX_PATH}' arguments before its '{BOUND_INPUT}' arguments")
+        elif INDEX_PATH not in attrs and "tf.resource_name" not in attrs:
+            raise op.error(f"needs '{INDEX_PATH}', '{BOUND_INPUT}' or 'tf.resource_name' on each argument")
+    if not all(INDEX_PATH in attrs for attrs in result_attributes(op)):
+        raise op.error(f"needs '{INDEX_PATH}' on each result")
 
 
 def _check_module(module: Operation, symbols: SymbolTables) -> None:
     if not module.info.is_symbol_table:
-        raise module.error(f"cannot have '{_SEMANTICS}', which is for a module")
+        raise module.error(f"cannot have '{SEMANTICS}', which is for a module")
     taken: set[str] = set()
     for op in module.body:
         for name in exported_names(op):
@@ -129,19 +133,19 @@ def _check_module(module: Operation, symbols: SymbolTables) -> None:
             taken.add(name)
         if op.info.is_function:
             _check_visibility(op, _UNDER_CONSTRUCTION in module.attrs)
-    initializers = [op for op in module.body if op.info is _INITIALIZER]
+    initializers = [op for op in module.body if op.info is SESSION_INITIALIZER]
     if len(initializers) > 1:
         raise initializers[1].error("may occur only once in a module")
     kinds = set()
     for reference in initializers[0].attrs.symbols if initializers else ():
         function = symbols.resolve(initializers[0], reference)
-        if function and (kind := function.attrs.get(_INITIALIZER_TYPE)):
+        if function and (kind := function.attrs.get(INITIALIZER_TYPE)):
             if kind in kinds:
                 raise function.error(f"is a second initializer of type {kind}")
             kinds.add(kind)
     for user in symbol_users(module):
         for reference in (
-            user.attrs.symbols if user.info is not _INITIALIZER and not is_kept_as_text(user) else ()
+            user.attrs.symbols if user.info is not SESSION_INITIALIZER and not is_kept_as_text(user) else ()
         ):
             function = symbols.resolve(user, reference)
             if function and function.info.is_function and exported_names(function):
@@ -155,7 +159,7 @@ def _check_visibility(function: Operation, is_under_construction: bool) -> None:
             raise function.error(f"@{name} is exported, so it must be public")
     elif is_public and not is_under_construction:
         raise function.error(f"@{name} is not exported, so it must be private")
-    elif any(key in attrs for attrs in argument_attributes(function) for key in (_BOUND_INPUT, _INDEX_PATH)):
+    elif any(key in attrs for attrs in argument_attributes(function) for key in (BOUND_INPUT, INDEX_PATH)):
         raise function.error(
             f"@{name} is not exported, so its arguments cannot have tf_saved_model attributes"
         )

@@ -1,0 +1,44 @@
+"""Reading SavedModels and GraphDefs. The caller verifies the module."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from tfcall_opt.formats.graph.checkpoint import map_file
+from tfcall_opt.formats.graph.choice import ModelChoice
+from tfcall_opt.formats.graph.graphdef_reader import import_graphdef
+from tfcall_opt.formats.graph.protos import GraphDef, Message, SavedModel, parse_binary, parse_text
+from tfcall_opt.formats.graph.saved_model_reader import import_saved_model
+from tfcall_opt.ir.blob import Buffer
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.locations import NodeLocation
+
+
+def read_saved_model(path: str, context: Context, choice: ModelChoice) -> Operation:
+    """`path` is the folder, or its saved_model.pb or saved_model.pbtxt."""
+    files = [os.path.join(path, name) for name in ("saved_model.pb", "saved_model.pbtxt")]
+    file = next(filter(os.path.lexists, files), None) if os.path.isdir(path) else path
+    if file is None:
+        raise OptError("this folder is not a SavedModel: it has no saved_model.pb", NodeLocation(path))
+    if choice.inputs or choice.outputs:
+        raise OptError(
+            "--inputs and --outputs are for a GraphDef; a SavedModel has --signature", NodeLocation(file)
+        )
+    proto = _parse(SavedModel, map_file(file), file, is_text=file.endswith(".pbtxt"))
+    return import_saved_model(proto, file, context, choice)
+
+
+def read_graphdef(
+    data: Buffer, name: str, context: Context, choice: ModelChoice, *, is_text: bool
+) -> Operation:
+    return import_graphdef(_parse(GraphDef, data, name, is_text=is_text), name, context, choice)
+
+
+def _parse(kind: Any, data: Buffer, name: str, *, is_text: bool) -> Message:
+    try:
+        return parse_text(kind, str(data, "utf-8-sig")) if is_text else parse_binary(kind, data)
+    except ValueError as error:
+        raise OptError(f"cannot read this {kind.DESCRIPTOR.name}: {error}", NodeLocation(name)) from None
