@@ -1,19 +1,14 @@
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from tfcall_opt.dialects.tf.variables import VARIABLE_OPS
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.pipeline.base import PipelineBuilder
-from tfcall_opt.pipeline.inlining import InliningPass
-from tfcall_opt.pipeline.manager import MODULE
-from tfcall_opt.pipeline.spec import PassSpec, Pipeline, RawOption
+from tfcall_opt.pipeline.flattening import FlatteningPass
 from tfcall_opt.transforms.freezing.freezer import Freezer
 
 _BRANCHES = ("tf.If", "tf.Case", "tf.IfRegion", "tf.CaseRegion")
 
 
-class Freeze(InliningPass):
+class Freeze(FlatteningPass):
     """Flatten, and turn each variable that no signature can write into a constant.
 
     Handles are followed through calls, branches, loops and dataset functions. A variable that may be
@@ -23,15 +18,11 @@ class Freeze(InliningPass):
 
     works_on = (*sorted(VARIABLE_OPS), "tf_saved_model.bound_input")
 
-    def __init__(self, manager: PipelineBuilder, given: Mapping[str, RawOption]) -> None:
-        super().__init__(manager, given)
-        self._flatten = manager.build(Pipeline([PassSpec("flatten", given)]), MODULE)
-
     def run(self, module: Operation) -> None:
         findings = self.current_run.findings
         frozen = [outcome for outcome in findings.variables if not outcome.reason]
         while True:
-            self.current_run.steps(self._flatten, module)
+            self.flatten(module)
             freezer = Freezer(module, self.context)
             freezer.run()
             frozen += freezer.frozen
