@@ -18,6 +18,8 @@ from tfcall_opt.ir.types import Type, element_of
 from tfcall_opt.ops.opdefs import ArgDef, AttrDef, OpDef, op_def
 
 OpList = message_class("OpList")
+BACK_EDGES = ("NextIteration", "RefNextIteration")
+VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 # Each has a twin whose name starts with Stateless. The dialect has one op for both.
 FUNCTIONAL_CONTROL_FLOW = ("If", "While", "Case")
@@ -28,7 +30,7 @@ EXECUTOR_OPS: dict[str, OpInfo] = {
         for name in ("Switch", "Merge", "Enter", "Exit")
         for ref in ("", "Ref")
     },
-    **dict.fromkeys(("NextIteration", "RefNextIteration"), SOURCE),
+    **dict.fromkeys(BACK_EDGES, SOURCE),
     **{name: tf_executor.op(name) for name in ("_SwitchN", "LoopCond", "ControlTrigger")},
 }
 

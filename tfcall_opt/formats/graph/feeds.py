@@ -33,6 +33,8 @@ def feed_at(
             (name, value) for name, value in template.attrs.entries if name == "device" or name[:1] == "_"
         ]
         all_attrs.update({f"tf.{name}": value for name, value in kept})
+        if shape is None and "shape" in template.attrs:
+            all_attrs["tf.shape"] = template.attrs.by_name["shape"]
     elif shape is None:
         stated = attributes_from_proto(node.proto.attr).get(conventions.OUTPUT_SHAPES)
         shape = shapes_in(stated, len(template.types))[index]

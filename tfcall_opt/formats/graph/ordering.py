@@ -30,7 +30,7 @@ def is_check(op: Operation) -> bool:
 
 def has_lasting_effect(op: Operation, context: Context) -> bool:
     """Whether it, or a function that it reaches, may change what a later run or another program sees."""
-    pending, seen = [op], set()
+    pending, seen = [op], set[Operation | None]()
     for current in pending:
         if not ordered_effects(current, context).may_write:
             continue

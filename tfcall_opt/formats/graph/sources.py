@@ -6,12 +6,10 @@ from collections.abc import Container, Iterable
 from typing import Any
 
 from tfcall_opt.formats.graph.conventions import split_tensor_name
-from tfcall_opt.formats.graph.definitions import PLACEHOLDERS
+from tfcall_opt.formats.graph.definitions import BACK_EDGES, PLACEHOLDERS
 from tfcall_opt.formats.graph.protos import Message
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.locations import NodeLocation
-
-BACK_EDGES = ("NextIteration", "RefNextIteration")
 
 
 class SourceNode:
