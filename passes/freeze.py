@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.variables import VARIABLE_OPS
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.flattening import FlatteningPass
 from tfcall_opt.transforms.freezing.freezer import Freezer
@@ -15,8 +14,6 @@ class Freeze(FlatteningPass):
     written stays, and --explain names the write. Unread variables go, with the code that initialized them.
     The options are those of --flatten.
     """
-
-    works_on = (*sorted(VARIABLE_OPS), "tf_saved_model.bound_input")
 
     def run(self, module: Operation) -> None:
         findings = self.current_run.findings

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.variables import BOUND_INPUT, Family, Variables
+from tfcall_opt.dialects.tf.saved_model import BOUND_INPUT
+from tfcall_opt.dialects.tf.variables import Family, Variables
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.pipeline.base import Pass, option

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
 from tfcall_opt.dialects.tf.handles import Use
-from tfcall_opt.dialects.tf.saved_model import exported_names
-from tfcall_opt.dialects.tf.variables import BOUND_INPUT, Variables
+from tfcall_opt.dialects.tf.saved_model import BOUND_INPUT, exported_names
+from tfcall_opt.dialects.tf.variables import Variables
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.symbols import has_body

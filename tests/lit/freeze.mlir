@@ -352,3 +352,25 @@ func.func @serve() attributes {tf_saved_model.exported_names = ["serve"]} {
   return
 }
 }
+
+// -----
+
+// A variable that only hands an asset's path on within the initializer goes.
+// CHECK-LABEL: module
+// CHECK: func.func @init(%arg0:
+// CHECK-NEXT: "tf.HashTableV2"
+// CHECK-NEXT: "tf.InitializeTableFromTextFileV2"(%0, %arg0)
+!handle = tensor<!tf_type.resource>
+!text = tensor<!tf_type.string>
+module attributes {tf_saved_model.semantics} {
+"tf_saved_model.session_initializer"() <{initializers = [@init]}> : () -> ()
+"tf_saved_model.asset"() <{filename = "words.txt", sym_name = "words"}> : () -> ()
+func.func @init(%file: !text {tf_saved_model.bound_input = @words}) attributes {tf_saved_model.exported_names = ["init"]} {
+  %path = "tf.VarHandleOp"() <{shared_name = "path"}> : () -> !handle
+  "tf.AssignVariableOp"(%path, %file) : (!handle, !text) -> ()
+  %0 = "tf.ReadVariableOp"(%path) : (!handle) -> !text
+  %table = "tf.HashTableV2"() <{key_dtype = !tf_type.string, shared_name = "t", value_dtype = i64}> : () -> !handle
+  "tf.InitializeTableFromTextFileV2"(%table, %0) <{key_index = -2 : i64, value_index = -1 : i64}> : (!handle, !text) -> ()
+  return
+}
+}

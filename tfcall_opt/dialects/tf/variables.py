@@ -9,6 +9,12 @@ from tfcall_opt.analysis.callgraph import named_symbols
 from tfcall_opt.dialects.tf.effects import own_effects
 from tfcall_opt.dialects.tf.handles import ALIASES, REFERENCE_ASSIGNMENTS, Routes, Use, is_handle
 from tfcall_opt.dialects.tf.opinfo import definition_of
+from tfcall_opt.dialects.tf.saved_model import (
+    BOUND_INPUT,
+    GLOBAL_TENSOR,
+    INITIALIZER_TYPE,
+    SESSION_INITIALIZER,
+)
 from tfcall_opt.dialects.tf.types import is_resource
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes
 from tfcall_opt.ir.attributes import StringAttr
@@ -18,9 +24,6 @@ from tfcall_opt.ir.spelling import SymbolRefAttr
 from tfcall_opt.ir.symbols import SymbolTables, has_body, symbol_name
 from tfcall_opt.ir.verbatim import is_kept_as_text, words_in
 
-GLOBAL_TENSOR = "tf_saved_model.global_tensor"
-SESSION_INITIALIZER = "tf_saved_model.session_initializer"
-BOUND_INPUT = "tf_saved_model.bound_input"
 VARIABLE_OPS = {"tf.VarHandleOp", "tf.VariableV2", "tf.Variable"}
 ASSIGNMENTS = {
     "tf.AssignVariableOp",
@@ -110,7 +113,7 @@ class Variables:
         return found
 
     def _find_sources(self, op: Operation, symbols: SymbolTables) -> None:
-        if op.name == GLOBAL_TENSOR:
+        if op.info is GLOBAL_TENSOR:
             self._global(op)
         elif op.name in VARIABLE_OPS and len(op.results) == 1:
             name = op.attribute("shared_name", "")
@@ -124,7 +127,7 @@ class Variables:
             for argument, attrs in zip(op.body.arguments, argument_attributes(op), strict=True):
                 reference = attrs.get(BOUND_INPUT)
                 bound = symbols.resolve(op, reference) if isinstance(reference, SymbolRefAttr) else None
-                if bound and bound.name == GLOBAL_TENSOR:
+                if bound and bound.info is GLOBAL_TENSOR:
                     self._add(self._global(bound), argument)
 
     def _global(self, op: Operation) -> Variable:
@@ -213,9 +216,9 @@ class Variables:
 
 def _initializers(module: Operation, symbols: SymbolTables) -> list[Operation]:
     """Those of one block, in the order that they run."""
-    listed = [f for op in module.body if op.name == SESSION_INITIALIZER for f in named_symbols(op, symbols)]
+    listed = [f for op in module.body if op.info is SESSION_INITIALIZER for f in named_symbols(op, symbols)]
     functions = [f for f in dict.fromkeys(listed) if has_body(f) and len(f.regions[0].blocks) == 1]
-    return sorted(functions, key=lambda f: f.attribute("tf_saved_model.initializer_type") != "restore_op")
+    return sorted(functions, key=lambda f: f.attribute(INITIALIZER_TYPE) != "restore_op")
 
 
 def _is_reader(op: Operation, index: int) -> bool:

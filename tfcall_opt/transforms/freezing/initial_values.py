@@ -6,7 +6,8 @@ from tfcall_opt.analysis.callgraph import named_symbols
 from tfcall_opt.analysis.effects import effects_of, is_structural
 from tfcall_opt.dialects.tf.handles import ALIASES, Use, is_handle
 from tfcall_opt.dialects.tf.ops import build_constant, device_of, tf
-from tfcall_opt.dialects.tf.variables import SESSION_INITIALIZER, Variable, Variables
+from tfcall_opt.dialects.tf.saved_model import SESSION_INITIALIZER
+from tfcall_opt.dialects.tf.variables import Variable, Variables
 from tfcall_opt.ir.attributes import ArrayAttr, type_of
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
@@ -82,12 +83,19 @@ class InitialValues:
         return next((self._times[outer] for outer in (op, *op.ancestors()) if outer in self._times), None)
 
     def _replace_read(self, use: Use, variable: Variable) -> None:
-        value = self.values.get(variable)
-        if value is not None and can_read(use, held_type(value)):
-            read_value(
-                use, build_constant(Builder.before(use[0]).at(variable.location), value, held_type(value))
-            )
+        reader, constant = use[0], self.values.get(variable)
+        if constant is not None and can_read(use, held_type(constant)):
+            build = Builder.before(reader).at(variable.location)
+            read_value(use, build_constant(build, constant, held_type(constant)))
             self.replaced_reads = True
+        elif constant is None and variable in self._last_assigned:
+            # It may be no constant, as the path of an asset is not, and yet be at hand.
+            assignment = self._steps[self._last_assigned[variable]]
+            value = assignment.operands[1]
+            is_at_hand = assignment.block is reader.block and assignment.name not in _UPDATES
+            if is_at_hand and not is_handle(value.type) and can_read(use, value.type):
+                read_value(use, value)
+                self.replaced_reads = True
 
     def _assigned(self, op: Operation, variable: Variable) -> Attribute | None:
         value, old = self._folded(op.operands[1]), self.values.get(variable)
@@ -179,7 +187,7 @@ def clean_initializers(module: Operation, initializers: list[Operation], context
             emptied.append(reference_to(function))
             context.symbols.table(module).erase(function)
     for op in module.body if emptied else ():
-        if op.name == SESSION_INITIALIZER:
+        if op.info is SESSION_INITIALIZER:
             left = [item for item in op.attr("initializers", ArrayAttr) if item not in emptied]
             op.set("initializers", left)
             if not left:

@@ -21,13 +21,13 @@ _COUNTERPARTS = {
 _INITIALIZATION_TESTS = ("tf.VarIsInitializedOp", "tf.IsVariableInitialized")
 
 
-def can_read(use: Use, held: TensorType) -> bool:
+def can_read(use: Use, held: Type) -> bool:
     """Whether the op expects a value of this type. If not, the model fails there, and must go on failing."""
     op, index = use
     if op.name == "tf.ReadVariableOp":
         return cast_compatible(op.result.type, held)
     if op.name.startswith("tf.ResourceGather"):
-        return elements_compatible(element_of(op.result.type), held.element)
+        return elements_compatible(element_of(op.result.type), element_of(held))
     return is_resource(op.operands[index].type) or cast_compatible(op.operands[index].type, held)
 
 
