@@ -1,7 +1,13 @@
 from __future__ import annotations
 
+from collections.abc import Mapping
+
+from tfcall_opt.dialects import KNOWN_DIALECTS, new_context
+from tfcall_opt.dialects.known import KnownDialect
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.pipeline.base import Pass, option
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.pipeline.base import Pass, PipelineBuilder, option, suggestion
+from tfcall_opt.pipeline.spec import RawOption
 from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
 from tfcall_opt.rewrite.patterns import Pattern
 
@@ -23,6 +29,14 @@ class Canonicalizer(Pass, name="canonicalize", anchor="any"):
     disable_patterns: tuple[str, ...] = option((), "Labels of patterns to leave out.")
     enable_patterns: tuple[str, ...] = option((), "Labels of the only patterns to use.")
 
+    def __init__(self, manager: PipelineBuilder, given: Mapping[str, RawOption]) -> None:
+        super().__init__(manager, given)
+        for name in ("disable-patterns", "enable-patterns"):
+            for label in given[name].items if name in given else ():
+                if label not in (labels := _pattern_labels()):
+                    hint = suggestion(label, labels) or f"; there are {', '.join(sorted(labels))}"
+                    raise OptError(f"{name}={label} names no pattern{hint}", given[name].location)
+
     def run(self, op: Operation) -> None:
         region_simplify = {"true": "normal", "false": "disabled"}.get(
             self.region_simplify, self.region_simplify
@@ -39,3 +53,10 @@ class Canonicalizer(Pass, name="canonicalize", anchor="any"):
         return label not in self.disable_patterns and (
             not self.enable_patterns or label in self.enable_patterns
         )
+
+
+def _pattern_labels() -> set[str]:
+    dialects = map(new_context().dialect, KNOWN_DIALECTS)
+    return {
+        label for known in dialects if isinstance(known, KnownDialect) for label in known.pattern_labels()
+    }

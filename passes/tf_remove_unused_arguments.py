@@ -1,13 +1,18 @@
 from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import functions_in, users_by_symbol
+from tfcall_opt.analysis.guards import Guarded
 from tfcall_opt.dialects.tf.ops import hand_over_uses
+from tfcall_opt.dialects.tf.structure import passed_arguments
 from tfcall_opt.dialects.upstream.func.editing import select_signature
 from tfcall_opt.dialects.upstream.func.ops import RETURN
-from tfcall_opt.ir.core import BlockArgument, Operation
+from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.symbols import function_type, has_body, visibility
 from tfcall_opt.ir.types import element_of
 from tfcall_opt.pipeline.base import Pass
+
+# Calls that tf-opt does not update.
+_LEFT_ALONE = ("tf.RemoteCall", "tf_device.launch_func", "tf_device.remote_run")
 
 
 class TfRemoveUnusedArguments(Pass):
@@ -26,43 +31,51 @@ class TfRemoveUnusedArguments(Pass):
             is_ours = has_body(function) and visibility(function) == "private"
             if is_ours and all(self._is_plain_call(call, function) for call in calls):
                 edits.append((calls, *_trim(function, calls)))
-        for calls, kept, forwarded in edits:
-            for call in calls:
-                _update_call(call, kept, forwarded)
+        with Guarded(module, self.context):
+            for calls, dropped, forwarded in edits:
+                for call in calls:
+                    _update_call(call, dropped, forwarded)
 
     def _is_plain_call(self, op: Operation, function: Operation) -> bool:
         signature = function_type(function)
         return (
-            "CallOpInterface" in op.info.traits
+            op.name not in _LEFT_ALONE
             and self.context.symbols.callee(op) is function
-            and (len(op.operands), len(op.results)) == (len(signature.inputs), len(signature.results))
+            and len(passed_arguments(op)) == len(signature.inputs)
+            and len(op.results) <= len(signature.results)
             and len(op.attrs.symbols) == 1
             and not any(name in op.attrs for name in ("arg_attrs", "res_attrs"))
         )
 
 
-def _trim(function: Operation, calls: list[Operation]) -> tuple[list[int], dict[int, int]]:
-    """Returns the arguments that stay, and for each result that goes the argument that it repeats."""
-    entry, end = function.body, function.body.terminator
-    forwarded = {
-        index: value.index
-        for index, value in enumerate(end.operands if end.info is RETURN else ())
-        if isinstance(value, BlockArgument)
-        and len(function.regions[0].blocks) == 1
-        and all(element_of(c.operands[value.index].type) is element_of(c.results[index].type) for c in calls)
-    }
-    kept = [
+def _trim(function: Operation, calls: list[Operation]) -> tuple[set[int], dict[int, int]]:
+    """Returns the arguments that go, and for each result that goes the argument that it repeats."""
+    entry = function.body
+    ends = {block.terminator: None for block in function.regions[0].blocks if block.terminator.info is RETURN}
+    results, forwarded = range(len(function_type(function).results)), {}
+    for index in results:
+        returned = {end.operands[index] for end in ends}
+        repeated = [value.index for value in returned if value.op is None and value.block is entry]
+        users = [call for call in calls if index < len(call.results) and call.results[index].uses]
+        if repeated and all(
+            len(returned) == 1
+            and element_of(call.operands[repeated[0]].type) is element_of(call.results[index].type)
+            for call in users
+        ):
+            forwarded[index] = repeated[0]
+    dropped = {
         argument.index
         for argument in entry.arguments
-        if any(user is not end or index not in forwarded for user, index in argument.uses)
-    ]
-    results = [index for index in range(len(function_type(function).results)) if index not in forwarded]
-    select_signature(function, kept, results)
-    return kept, forwarded
+        if all(user in ends and index in forwarded for user, index in argument.uses)
+    }
+    kept = [argument.index for argument in entry.arguments if argument.index not in dropped]
+    select_signature(function, kept, [index for index in results if index not in forwarded])
+    return dropped, forwarded
 
 
-def _update_call(call: Operation, kept: list[int], forwarded: dict[int, int]) -> None:
-    for result, argument in forwarded.items():
-        hand_over_uses(call.results[result], call.operands[argument], call)
-    call.set_operands([call.operands[index] for index in kept])
+def _update_call(call: Operation, dropped: set[int], forwarded: dict[int, int]) -> None:
+    for result in call.results:
+        if result.uses and result.index in forwarded:
+            hand_over_uses(result, call.operands[forwarded[result.index]], call)
+    call.set_operands([value for index, value in enumerate(call.operands) if index not in dropped])
     call.remove_results(forwarded)

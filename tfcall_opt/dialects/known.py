@@ -65,6 +65,11 @@ class KnownDialect(Dialect):
     def canonicalizes(self, *names: str) -> Callable[[Pattern], Pattern]:
         return partial(self._register, PATTERNS, names)
 
+    def pattern_labels(self) -> set[str]:
+        self.provided(PATTERNS)
+        registered = [patterns for (hook, _), patterns in self._provided.items() if hook is PATTERNS]
+        return {pattern.__name__ for patterns in registered for pattern in patterns}
+
     def _register(self, hook: Hook[tuple[T, ...]], names: Sequence[str], function: T) -> T:
         self.append(hook, function, *names)
         return function

@@ -46,9 +46,13 @@ class Cycles:
     def start_round(self) -> None:
         self._trails = {}
 
-    def in_order(self, component: list[Operation]) -> list[Operation]:
-        """A long cycle is folded up from its callers, so that no op is moved once for each member."""
-        return component[::-1] if len(component) > _MAX_UNROLLED else component
+    def groups(self, component: list[Operation]) -> list[list[Operation]]:
+        """A long cycle is folded up from its callers, one by one, so that each op is moved only once."""
+        return (
+            [[function] for function in reversed(component)]
+            if len(component) > _MAX_UNROLLED
+            else [component]
+        )
 
     def forbids(self, call: Operation, caller: Operation, callee: Operation, *, move: bool) -> bool:
         if callee not in self._length:

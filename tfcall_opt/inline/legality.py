@@ -19,7 +19,9 @@ Policy = Callable[[Operation, Operation], Reason | None]
 class Body:
     """What holds for a callee's body whichever call it replaces. Valid until the callee changes."""
 
-    def __init__(self, function: Operation, context: Context, lift_graphs: bool, looks_inside: bool) -> None:
+    def __init__(
+        self, function: Operation, context: Context, lift_graphs: bool, looks_inside: bool = False
+    ) -> None:
         self.context = context
         self._function = function
         self._lift_graphs = lift_graphs
@@ -59,10 +61,10 @@ class Body:
     def uncopyable_for(self, call: Operation) -> Reason | None:
         if self._looks_inside and rules_of(call, self.context).owns_its_state(call, self._function):
             return None
-        return self._uncopyable
+        return self.uncopyable
 
     @lazy
-    def _uncopyable(self) -> Reason | None:
+    def uncopyable(self) -> Reason | None:
         kinds = {(op.info, op.attrs): op for op in reversed(self.ops)}
         for op in reversed(kinds.values()):
             rules = rules_of(op, self.context)

@@ -72,7 +72,8 @@ class Inliner:
 
     def run(self) -> None:
         for component in self._graph.callees_first:
-            self._settle([*filter(has_body, self._cycles.in_order(component))], may_wait=True)
+            for group in self._cycles.groups([*filter(has_body, component)]):
+                self._settle(group, may_wait=True)
         for function in reversed([*self._waiting]):
             self._settle([function], may_wait=False)
         for function in self._dead:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from tfcall_opt.dialects.tf.ops import YIELD, tf
+from tfcall_opt.dialects.tf.structure import passed_arguments
 from tfcall_opt.dialects.tf.types import cast_compatible, elements_compatible
 from tfcall_opt.dialects.upstream.func.ops import referenced_signature
 from tfcall_opt.ir.attributes import ArrayAttr
@@ -41,10 +42,16 @@ def _values_are_tensors(op: Operation, symbols: SymbolTables) -> None:
 def _call_matches_callee(call: Operation, symbols: SymbolTables) -> None:
     callee = call.attr("f", SymbolRefAttr)
     signature = referenced_signature(call, callee, symbols)
-    # The last operand of a TPU call is its device ordinal.
-    count = len(call.operands) - (call.name == "tf.TPUPartitionedCall")
+    count = len(passed_arguments(call))
     if signature and count != len(signature.inputs):
         raise call.error(f"passes {count} arguments, but {callee} takes {len(signature.inputs)}")
+
+
+@tf.verifies("BatchFunction", "XlaCallModule")
+def _functions_are_defined(op: Operation, symbols: SymbolTables) -> None:
+    named = op.attrs.get("f" if op.name == "tf.BatchFunction" else "function_list")
+    for reference in named.symbols if named else ():
+        referenced_signature(op, reference, symbols)
 
 
 @tf.verifies("Case", "CaseRegion", "IfRegion")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.known import KnownDialect
+from tfcall_opt.dialects.upstream.func.ops import referenced_signature
 from tfcall_opt.formats.text.forms import (
     Attr,
     AttrDict,
@@ -25,6 +26,7 @@ from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Reason
 from tfcall_opt.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.core import Operation, Region, Value
 from tfcall_opt.ir.elements import DenseArrayAttr
+from tfcall_opt.ir.spelling import SymbolRefAttr
 from tfcall_opt.ir.symbols import SymbolTables
 from tfcall_opt.ir.types import I32, TensorType, Type, shapes_compatible
 
@@ -112,6 +114,11 @@ def _regions_end_with_return(op: Operation, symbols: SymbolTables) -> None:
             raise (end if end.info.parents else op).error(
                 f"is not valid: a region of {op.name} must end with tf_device.return"
             )
+
+
+@tf_device.verifies("cluster_func")
+def _callee_is_defined(op: Operation, symbols: SymbolTables) -> None:
+    referenced_signature(op, op.attr("func", SymbolRefAttr), symbols)
 
 
 @tf_device.verifies("parallel_execute")

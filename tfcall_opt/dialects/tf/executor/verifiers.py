@@ -83,8 +83,8 @@ def _control_edges_come_last(node: Operation, symbols: SymbolTables) -> None:
         raise node.error("needs a control token as its last result")
 
 
-def _check_forwards(node: Operation, source: Type, output: Type) -> None:
-    """A node may refine or drop a reference on the way through, but not make one."""
+def _check_forwards(node: Operation, source: Type, output: Type, may_make_reference: bool = False) -> None:
+    """A node may refine a type or drop a reference on the way through."""
     if not isinstance(source, TensorType) or not isinstance(output, TensorType):
         raise node.error(f"can only forward a tensor to a tensor, not {source} to {output}")
     is_broadcast = (
@@ -96,7 +96,7 @@ def _check_forwards(node: Operation, source: Type, output: Type) -> None:
     is_alike = elements_compatible(source.element, output.element) or (
         is_resource(source) and is_resource(output)
     )
-    if makes_reference or not is_broadcast or not is_alike:
+    if (makes_reference and not may_make_reference) or not is_broadcast or not is_alike:
         raise node.error(f"cannot forward {source} as {output}")
 
 
@@ -131,6 +131,12 @@ def _merge_forwards_its_data(node: Operation, symbols: SymbolTables) -> None:
         raise node.error("needs at least one operand that is not a control token")
     for operand in data_operands(node):
         _check_forwards(node, operand.type, node.result.type)
+
+
+@tf_executor.verifies("Enter", "Exit")
+def _frame_edge_forwards_its_data(node: Operation, symbols: SymbolTables) -> None:
+    if node.operands[0].type is not node.result.type:
+        _check_forwards(node, node.operands[0].type, node.result.type, may_make_reference=True)
 
 
 @tf_executor.verifies("LoopCond")
