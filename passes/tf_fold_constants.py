@@ -20,4 +20,8 @@ class FoldConstants(Pass, name="tf-fold-constants", anchor="func.func"):
         from tfcall_opt.dialects.tf.kernels.evaluate import constant_folders
 
         options = GreedyOptions(-1, region_simplify="disabled", patterns=(constant_folders(self.max_growth),))
-        canonicalize(function, self.context, options)
+        # A fold that was too large may fit once the other users of its operand are gone.
+        previous = None
+        while previous != (left := sum(not op.info.is_constant for op in function.walk())):
+            previous = left
+            canonicalize(function, self.context, options)

@@ -3,6 +3,8 @@ import re
 import pytest
 
 import tfcall_opt
+from support import environment
+from tfcall_opt.dialects.tf.ops import tf
 
 
 def folded(op, operands, result):
@@ -40,8 +42,53 @@ def folded(op, operands, result):
         ("Reshape", ["[1, 2, 3, 4] : 4xi32", "[-1, 2] : 2xi32"], "2x2xi32", "[[1, 2], [3, 4]]"),
         ("Prod", ["[[1, 2], [3, 4]] : 2x2xi32", "-1 : i32"], "2xi32", "[2, 12]"),
         ("StridedSlice", ["[1, 2, 3] : 3xi32", "2 : 1xi32", "0 : 1xi32", "-1 : 1xi32"], "2xi32", "[3, 2]"),
+        (
+            "ConcatV2",
+            ["[1, 2] : 2xi32", "[3] : 1xi32", "[4, 5] : 2xi32", "0 : i32"],
+            "5xi32",
+            "[1, 2, 3, 4, 5]",
+        ),
+        (
+            "ConcatV2",
+            ["[[1], [2]] : 2x1xi32", "[[3], [4]] : 2x1xi32", "-1 : i32"],
+            "2x2xi32",
+            "[[1, 3], [2, 4]]",
+        ),
+        ("Tile", ["[[1, 2]] : 1x2xi32", "[2, 2] : 2xi32"], "2x4xi32", "[[1, 2, 1, 2], [1, 2, 1, 2]]"),
+        ("Fill", ["[100000, 100000] : 2xi32", "7 : i32"], "100000x100000xi32", "7"),
+        ("Range", ["0 : i32", "1000000000 : i32", "1 : i32"], "?xi32", None),
+        ("Cast", ["2.0 : f32"], "f64", "2.000000e+00"),
+        ("Cast", ["0.1 : f64"], "f32", None),
+        ("Cast", ["1.0e-40 : f32"], "f64", None),
         ("Exp", ["1.0 : f32"], "f32", None),
     ],
 )
 def test_constants_are_evaluated_exactly_or_not_at_all(op, operands, result, expected):
     assert folded(op, operands, result) == expected
+
+
+def test_narrow_weights_stay_narrow():
+    assert folded("Cast", [f"{[1, 2] * 500} : 1000xi8"], "1000xf32") is not None
+    assert folded("Cast", [f"{[1, 2] * 512} : 1024xi8"], "1024xf32") is None
+
+
+def test_an_op_that_forbids_it_is_not_folded(monkeypatch):
+    negation = tf.op("Neg")
+    assert folded("Neg", ["1 : i32"], "i32") == "-1"
+    monkeypatch.setattr(negation, "traits", negation.traits | {"NoConstantFold"})
+    assert folded("Neg", ["1 : i32"], "i32") is None
+
+
+def test_shape_arithmetic_needs_no_numpy(tool):
+    text = """
+    func.func @f() -> tensor<2x1xf32> {
+      %w = "tf.Const"() <{value = dense<[1.0, 2.0]> : tensor<2xf32>}> : () -> tensor<2xf32>
+      %one = "tf.Const"() <{value = dense<1> : tensor<i32>}> : () -> tensor<i32>
+      %two = "tf.AddV2"(%one, %one) : (tensor<i32>, tensor<i32>) -> tensor<i32>
+      %shape = "tf.Pack"(%two, %one) : (tensor<i32>, tensor<i32>) -> tensor<2xi32>
+      %0 = "tf.Reshape"(%w, %shape) : (tensor<2xf32>, tensor<2xi32>) -> tensor<2x1xf32>
+      return %0 : tensor<2x1xf32>
+    }"""
+    result = tool("--flatten", input=text, env=environment(PYTHONPROFILEIMPORTTIME="1"))
+    assert re.findall(r'"tf\.(\w+)"', result.stdout) == ["Const"]
+    assert "tfcall_opt.dialects.tf.tensors" in result.stderr and "numpy" not in result.stderr

@@ -60,8 +60,10 @@ def _squeeze(call: Call, x: Array) -> Array:
 @kernel("Transpose", "ConjugateTranspose", keeps_splats=True)
 def _transpose(call: Call, x: Array, order: Array) -> Array:
     require(sorted(vector(order)) == [*range(x.ndim)])
-    is_conjugated = call.name == "ConjugateTranspose" and numpy.iscomplexobj(x)
-    return (mapped(numpy.conj, x) if is_conjugated else x).transpose(vector(order))
+    if call.name == "ConjugateTranspose":
+        require(x.dtype.kind != STRING)
+        x = mapped(numpy.conj, x) if numpy.iscomplexobj(x) else x
+    return x.transpose(vector(order))
 
 
 @kernel("BroadcastTo", keeps_splats=True)
@@ -106,7 +108,8 @@ def _joined(call: Call, parts: Sequence[Array], axis: int) -> Array:
 @kernel("Concat", "ConcatV2", keeps_splats=True)
 def _concat(call: Call, *operands: Array) -> Array:
     axis, parts = (operands[0], operands[1:]) if call.name == "Concat" else (operands[-1], operands[:-1])
-    return _joined(call, parts, scalar(axis))
+    require(axis.ndim <= (call.name == "ConcatV2"))
+    return _joined(call, parts, axis.item())
 
 
 @kernel("Pack", keeps_splats=True)
@@ -168,7 +171,7 @@ def _padded_shape(x: Array, widths: Sequence[tuple[int, int]]) -> Sizes:
 def padded(x: Array, widths: Sequence[tuple[int, int]], value: Array) -> Array:
     result = splat(value, _padded_shape(x, widths)).copy()
     inside = [slice(before, before + size) for size, (before, _) in zip(x.shape, widths, strict=True)]
-    result[(*inside, ...)] = x
+    result[tuple(inside) or ...] = x
     return result
 
 
@@ -185,7 +188,7 @@ def _mirror_pad(call: Call, x: Array, paddings: Array) -> Array:
     widths, skips_edge = pairs(paddings, x.ndim), call.attr("mode") == "REFLECT"
     require(all(max(width) <= size - skips_edge for size, width in zip(x.shape, widths, strict=True)))
     call.reserve(_padded_shape(x, widths))
-    return numpy.pad(x, widths, "reflect" if skips_edge else "symmetric")
+    return numpy.pad(x, widths, "reflect" if skips_edge else "symmetric") if widths else x
 
 
 @kernel("SpaceToDepth", "DepthToSpace", keeps_splats=True)
@@ -231,30 +234,3 @@ def _batch_to_space(call: Call, x: Array, block_shape: Array, crops: Array) -> A
     kept = [slice(start, size - end) for size, (start, end) in zip(spatial, pairs(crops, count), strict=True)]
     require(all(part.start <= part.stop for part in kept))
     return moved.reshape(batch, *spatial, *rest)[(slice(None), *kept)]
-
-
-@kernel("MatrixBandPart")
-def _band_part(call: Call, x: Array, lower: Array, upper: Array) -> Array:
-    below, above = scalar(lower), scalar(upper)
-    require(x.ndim >= 2 and below <= x.shape[-2] and above <= x.shape[-1])
-    call.reserve(x.shape)
-    if not x.size:
-        return x
-    distance = numpy.arange(x.shape[-1]) - numpy.arange(x.shape[-2])[:, None]
-    is_kept = ((below < 0) | (-distance <= below)) & ((above < 0) | (distance <= above))
-    return numpy.where(is_kept, x, zero(x.dtype))
-
-
-@kernel("Diag", "MatrixDiag", "MatrixDiagV2", "MatrixDiagV3")
-def _diagonal_matrix(call: Call, diagonal: Array, *options: Array) -> Array:
-    """The main diagonal only, as `tf.eye` and `tf.linalg.diag` ask for it."""
-    require(diagonal.ndim == 1 if call.name == "Diag" else diagonal.ndim >= 1)
-    length, background = diagonal.shape[-1], zero(diagonal.dtype)
-    if options:
-        offset, rows, columns, background = options
-        require(
-            offset.item() == 0 and {scalar(rows), scalar(columns)} <= {-1, length} and not background.ndim
-        )
-    result = splat(background, call.reserve((*diagonal.shape, length))).copy()
-    result[..., range(length), range(length)] = diagonal
-    return result

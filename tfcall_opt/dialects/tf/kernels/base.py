@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
 
+import ml_dtypes
 import numpy
 
 from tfcall_opt.dialects.tf.geometry import Sizes, require
@@ -98,7 +99,7 @@ def is_splat(array: Array) -> bool:
 
 def stored(array: Array) -> Array:
     """Of a splat just one element, as a scalar."""
-    return array[(0,) * array.ndim + (...,)] if is_splat(array) else array  # type: ignore[index]
+    return array[(0,) * array.ndim + (...,)] if is_splat(array) else array
 
 
 def splat(value: Array, shape: Sequence[int]) -> Array:
@@ -112,6 +113,12 @@ def mapped(function: Callable[[Array], Array], array: Array) -> Array:
 
 def zero(dtype: numpy.dtype[Any]) -> Array:
     return numpy.array(b"", dtype) if dtype.kind == STRING else numpy.zeros((), dtype)
+
+
+def float_limits(dtype: numpy.dtype[Any]) -> Any:
+    """Like `numpy.finfo`, for bfloat16 too."""
+    finfo: Callable[..., Any] = ml_dtypes.finfo
+    return finfo(dtype)
 
 
 def scalar(array: Array) -> Any:

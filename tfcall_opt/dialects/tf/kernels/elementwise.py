@@ -28,6 +28,7 @@ from tfcall_opt.dialects.tf.kernels.base import (
     splat,
     stored,
 )
+from tfcall_opt.ir.types import broadcast_shapes
 
 # Python's `math` takes about a second for this many elements.
 _MAX_ELEMENTS_ONE_BY_ONE = 1 << 22
@@ -63,10 +64,16 @@ def _divide(x: Array, y: Array) -> Any:
     return (x - numpy.fmod(x, y)) // y
 
 
-def _remainder(function: numpy.ufunc, x: Array, y: Array) -> Any:
+def _remainder(x: Array, y: Array) -> Any:
     if _is_integer(x):
         _check_division(x, y)
-    return function(x, y)
+    return numpy.fmod(x, y)
+
+
+def _floor_remainder(x: Array, y: Array) -> Any:
+    """Unlike numpy's `mod`, this leaves a zero the sign of the dividend."""
+    remainder = _remainder(x, y)
+    return numpy.where((remainder != 0) & ((remainder < 0) != (y < 0)), remainder + y, remainder)
 
 
 def _power(x: Array, y: Array) -> Any:
@@ -126,10 +133,10 @@ _register(
     GreaterEqual=numpy.greater_equal,
     Less=numpy.less,
     LessEqual=numpy.less_equal,
-    Mod=partial(_remainder, numpy.fmod),
+    Mod=_remainder,
     Pow=_power,
     Round=lambda x: x if _is_integer(x) else numpy.rint(x),
-    TruncateMod=partial(_remainder, numpy.fmod),
+    TruncateMod=_remainder,
 )
 _register(
     Floats.ANY,
@@ -152,8 +159,6 @@ _register(
     Ceil=numpy.ceil,
     Complex=_complex,
     Cos=numpy.cos,
-    Erf=partial(_one_by_one, math.erf),
-    Erfc=partial(_one_by_one, math.erfc),
     Expm1=numpy.expm1,
     Floor=numpy.floor,
     IsFinite=numpy.isfinite,
@@ -178,13 +183,15 @@ _register(
     Relu6=lambda x: numpy.clip(x, 0, 6),
     Sign=numpy.sign,
 )
-_register(Floats.FINITE, REAL, FloorMod=partial(_remainder, numpy.mod))
+_register(Floats.FINITE, REAL, FloorMod=_floor_remainder)
 _register(
     Floats.FINITE,
     FLOAT,
     Cosh=numpy.cosh,
     DivNoNan=lambda x, y: numpy.where(y == 0, 0, x / y),
     Elu=lambda x: numpy.where(x < 0, numpy.expm1(x), x),
+    Erf=partial(_one_by_one, math.erf),
+    Erfc=partial(_one_by_one, math.erfc),
     Lgamma=partial(_one_by_one, math.lgamma),
     MulNoNan=lambda x, y: numpy.where(y == 0, 0, x * y),
     Selu=_selu,
@@ -250,10 +257,12 @@ def _floor_divide(call: Call, x: Array, y: Array) -> Array:
 
 @kernel("Equal", "NotEqual", floats=Floats.ANY, kinds=NUMBER + BOOL + STRING, keeps_splats=True)
 def _equal(call: Call, x: Array, y: Array) -> Array:
+    if not call.attr("incompatible_shape_error") and broadcast_shapes(x.shape, y.shape) is None:
+        return numpy.array(call.name == "NotEqual")
     return broadcasting(numpy.equal if call.name == "Equal" else numpy.not_equal, call, x, y)
 
 
-@kernel("AddN", "AccumulateNV2", floats=Floats.ANY, kinds=NUMBER, keeps_splats=True)
+@kernel("AddN", floats=Floats.ANY, kinds=NUMBER, keeps_splats=True)
 def _add_all(call: Call, *terms: Array) -> Array:
     def add(first: Array, second: Array) -> Any:
         return (first + second).astype(call.dtype)

@@ -11,6 +11,7 @@ from tfcall_opt.dialects.tf.kernels import (  # noqa: F401 (each registers its k
     casts,
     elementwise,
     indexing,
+    matrices,
     nn,
     products,
     quantization,
@@ -142,7 +143,7 @@ def _filled_like(op: Operation) -> Sequence[Attribute] | None:
         return None
     dtypes = result_dtypes(op.info, (type.element,), tuple(map(element_of, op.result_types)))
     try:
-        return dtypes and [_constant(arrays.filled(op.name, type.sizes, dtypes[0]), op.result)]
+        return [_constant(arrays.filled(op.name, type.sizes, dtypes[0]), op.result)] if dtypes else None
     except (NotEvaluableError, ValueError):
         return None
 

@@ -102,6 +102,7 @@ def _convolve(call: Call, x: Array, filter: Array) -> Array:
         require(inputs == channels and len({*windows.strides}) == 1 and {*windows.dilations} == {1})
         inputs, outputs = 1, channels * outputs
     groups = channels // inputs
+    require(call.name != "Conv3D" or {groups, *windows.dilations} == {1})
     require(groups and channels % inputs == outputs % groups == 0)
     shape = call.reserve(windows.shape(outputs))
     require_feasible(call, x, filter, outputs=math.prod(shape), terms=math.prod(windows.window) * inputs)

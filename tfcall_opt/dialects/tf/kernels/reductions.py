@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy
 
 from tfcall_opt.dialects.tf import geometry
@@ -20,6 +19,7 @@ from tfcall_opt.dialects.tf.kernels.base import (
     Array,
     Call,
     Floats,
+    float_limits,
     kernel,
     scalar,
     vector,
@@ -33,7 +33,7 @@ _MAX_HALF_TERMS = 16
 def require_stable_sum(call: Call, terms: int, largest: float) -> None:
     """Leave a sum of floats whose value would depend on the order of its terms by more than rounding."""
     require(call.dtype not in HALVES or terms <= _MAX_HALF_TERMS)
-    require(terms * largest <= float(ml_dtypes.finfo(call.dtype).max))
+    require(terms * largest <= float(float_limits(call.dtype).max))
 
 
 def magnitude(x: Array) -> float:
@@ -48,9 +48,12 @@ def _axes(call: Call, x: Array, named: Array) -> tuple[Sizes, Sizes]:
 
 
 def _sum(call: Call, x: Array, axes: Sizes) -> Any:
+    terms = math.prod(x.shape[axis] for axis in axes)
+    if terms == 1:
+        return x.squeeze(axes)
     if x.dtype.kind in INTEGER:
         return x.sum(axes, x.dtype)
-    require_stable_sum(call, math.prod(x.shape[axis] for axis in axes), magnitude(x))
+    require_stable_sum(call, terms, magnitude(x))
     return x.sum(axes, numpy.promote_types(x.dtype, numpy.float64))
 
 
@@ -58,7 +61,7 @@ def _require_stable_product(call: Call, x: Array, axes: Sizes) -> None:
     """In any order, no partial product may overflow or vanish."""
     if x.dtype.kind in INEXACT:
         require_stable_sum(call, math.prod(x.shape[axis] for axis in axes), 0)
-        sizes, limits = abs(x).astype(numpy.float64), ml_dtypes.finfo(call.dtype)
+        sizes, limits = abs(x).astype(numpy.float64), float_limits(call.dtype)
         require((sizes.prod(axes, where=sizes > 1) < float(limits.max)).all())
         require((sizes.prod(axes, where=(sizes < 1) & (sizes > 0)) >= float(limits.smallest_normal)).all())
 
@@ -92,13 +95,6 @@ def _product(call: Call, x: Array, named: Array) -> Any:
 def _extreme(call: Call, x: Array, named: Array) -> Any:
     axes, shape = _axes(call, x, named)
     return getattr(x, call.name.lower())(axes).reshape(shape)
-
-
-@kernel("EuclideanNorm", floats=Floats.FINITE, kinds=FLOAT)
-def _norm(call: Call, x: Array, named: Array) -> Any:
-    axes, shape = _axes(call, x, named)
-    require(call.dtype not in HALVES)
-    return numpy.sqrt(_sum(call, x * x, axes)).reshape(shape)
 
 
 @kernel("L2Loss", floats=Floats.FINITE, kinds=FLOAT)
@@ -139,8 +135,18 @@ def _segments(call: Call, x: Array, ids: Array, count: Array) -> Array:
     """A negative id drops its row. An empty segment of a maximum holds the lowest finite number."""
     function = _SEGMENTS[call.name]
     require(x.shape[: ids.ndim] == ids.shape and (ids.astype(numpy.int64) < scalar(count)).all())
-    limits = numpy.iinfo(call.dtype) if x.dtype.kind in INTEGER else ml_dtypes.finfo(call.dtype)
-    start = {numpy.maximum: limits.min, numpy.minimum: limits.max}.get(function, function.identity)
+    limits = numpy.iinfo(call.dtype) if x.dtype.kind in INTEGER else float_limits(call.dtype)
+    start = {"Max": limits.min, "Min": limits.max}.get(call.name[-3:], function.identity)
     result = numpy.full(call.reserve((scalar(count), *x.shape[ids.ndim :])), start, call.dtype)
     function.at(result, ids[ids >= 0], x[ids >= 0].astype(call.dtype))
+    return result
+
+
+@kernel("Bincount", "DenseBincount", floats=Floats.FINITE, kinds=INTEGER)
+def _bin_count(call: Call, values: Array, size: Array, weights: Array) -> Array:
+    """A value past the last bin is dropped. Without weights, each counts as one."""
+    require(values.ndim == 1 and (values >= 0).all() and (weights.shape == values.shape or not weights.size))
+    require(not call.attr("binary_output"))
+    result, is_kept = numpy.zeros(call.reserve([scalar(size)]), call.dtype), values < scalar(size)
+    numpy.add.at(result, values[is_kept], weights[is_kept] if weights.size else 1)
     return result

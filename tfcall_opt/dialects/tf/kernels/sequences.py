@@ -24,6 +24,8 @@ from tfcall_opt.dialects.tf.kernels.base import (
     scalar,
     vector,
 )
+from tfcall_opt.dialects.tf.kernels.numerics import HALVES
+from tfcall_opt.ir.types import element_of
 
 
 def _counts(values: Any, dtype: numpy.dtype[Any]) -> Array:
@@ -139,3 +141,11 @@ def _bound(call: Call, rows: Array, values: Array) -> Array:
             for row, wanted in zip(rows, values, strict=True)
         ]
     )
+
+
+@kernel("ToBool", floats=Floats.ANY, kinds=REAL + BOOL + STRING, keeps_splats=True)
+def _to_bool(call: Call, x: Array) -> Array:
+    """As the condition of a `tf.If`: any tensor but a scalar is true unless it is empty."""
+    given = element_of(call.op.operands[0].type).dtype
+    require(x.ndim or not (given in HALVES or (given.kind == "u" and given.itemsize > 1)))
+    return numpy.array(bool(x.size if x.ndim else x.item()))

@@ -24,8 +24,8 @@ def result_dtypes(
         return None
     if not all(element in BY_ELEMENT and element.dtype_name() for element in operands + results):
         return None
-    # A quantized integer is more than its bits: its constants are written in a form of their own.
-    if any(BY_ELEMENT[element].name.startswith("q") for element in results):
+    # Constants of quantized integers have a form of their own, and are small on purpose.
+    if any(BY_ELEMENT[element].name.startswith("q") for element in operands + results):
         return None
     bound: dict[str, str] = {}
     if _fit(definition, definition.inputs, operands, bound) and _fit(

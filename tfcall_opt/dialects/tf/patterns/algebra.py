@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from functools import lru_cache
 
-from tfcall_opt.dialects.tf.ops import build_constant, rewrite_as, tf
+from tfcall_opt.dialects.tf.devices import device_type
+from tfcall_opt.dialects.tf.ops import build_constant, device_of, rewrite_as, tf
+from tfcall_opt.dialects.tf.patterns.limits import SMALLEST_NORMAL
+from tfcall_opt.dialects.tf.patterns.matching import made_by, static_shape
+from tfcall_opt.ir.attributes import FALSE, TRUE, StringAttr
 from tfcall_opt.ir.blob import Blob
 from tfcall_opt.ir.core import Operation, Value
-from tfcall_opt.ir.elements import DenseAttr
-from tfcall_opt.ir.types import FloatType, IntegerType, TensorType, Type, element_of
+from tfcall_opt.ir.elements import DenseAttr, is_numeric
+from tfcall_opt.ir.types import I32, FloatType, IntegerType, TensorType, Type, broadcast_shapes, element_of
+from tfcall_opt.ops.table import FACTS, table_path
 from tfcall_opt.rewrite.folding import dense_constant
 from tfcall_opt.rewrite.rewriter import Rewriter
 
@@ -48,9 +54,11 @@ def _element(type: Type, integer: int, real: str) -> bytes | Blob | None:
     return DenseAttr.of(TensorType((), type), [stored]).content
 
 
-def _made_by(value: Value, name: str) -> Operation | None:
-    op = value.op
-    return op if op is not None and op.info.name == name else None
+def _with_trait(trait: str) -> list[str]:
+    """Decodes only the rows that mention the trait, since every run of `--inline` comes here."""
+    with open(table_path(FACTS), encoding="utf-8") as table:
+        rows = [json.loads(line) for line in table if trait in line and line.startswith('["tf.')]
+    return [name.removeprefix("tf.") for name, facts in rows if trait in facts.get("traits", ())]
 
 
 def _is_real(value: Value) -> bool:
@@ -81,31 +89,60 @@ def sum_with_zeros(op: Operation) -> Sequence[Value] | None:
     return terms if len(terms) == 1 and (is_static or len(op.operands) == 1) else None
 
 
-@tf.folds("Neg", "LogicalNot", "Invert", "Conj")
+@tf.folds(*_with_trait("IsInvolution"))
 def undone(op: Operation) -> Sequence[Value] | None:
-    inner = _made_by(op.operands[0], op.info.name)
+    inner = made_by(op.operands[0], op.info.name)
     return inner.operands if inner else None
 
 
-@tf.folds("Abs", "Ceil", "Floor", "OnesLike", "Relu", "Relu6", "Rint", "Round", "Sign", "ZerosLike")
+@tf.folds(*_with_trait("IsIdempotent"))
 def repeated(op: Operation) -> Sequence[Value] | None:
+    # The sign of a complex number is a quotient, which may round differently the second time.
     is_rounded = op.name == "tf.Sign" and not _is_real(op.result)
-    return op.operands if _made_by(op.operands[0], op.info.name) and not is_rounded else None
+    return op.operands if made_by(op.operands[0], op.info.name) and not is_rounded else None
 
 
 @tf.canonicalizes("Add")
 def current_add(op: Operation, rewriter: Rewriter) -> bool:
     """`tf.Add` differs from `tf.AddV2` only in also joining strings."""
-    if not _is_real(op.result):
+    if not is_numeric(element_of(op.result.type)):
         return False
     rewrite_as(op, "AddV2", op.operands, rewriter)
+    return True
+
+
+@tf.canonicalizes("BiasAddV1")
+def current_bias_add(op: Operation, rewriter: Rewriter) -> bool:
+    rewrite_as(op, "BiasAdd", op.operands, rewriter, data_format=StringAttr("NHWC"))
+    return True
+
+
+@tf.canonicalizes("BatchMatMul")
+def current_batch_product(op: Operation, rewriter: Rewriter) -> bool:
+    """`tf.BatchMatMulV2` also broadcasts, which makes no difference to operands with the same batch."""
+    first, second = map(static_shape, op.operands)
+    if first is None or second is None or first[:-2] != second[:-2]:
+        return False
+    flags = {name: TRUE if op.attribute(name) else FALSE for name in ("adj_x", "adj_y", "grad_x", "grad_y")}
+    rewrite_as(op, "BatchMatMulV2", op.operands, rewriter, **flags)
+    return True
+
+
+@tf.canonicalizes("BatchMatMulV2")
+def product_without_batch(op: Operation, rewriter: Rewriter) -> bool:
+    """Only for real numbers is the adjoint the transpose."""
+    if any(len(operand.type.shape or ()) != 2 for operand in op.operands) or not _is_real(op.result):
+        return False
+    names = {"transpose_a": "adj_x", "transpose_b": "adj_y", "grad_a": "grad_x", "grad_b": "grad_y"}
+    flags = {new: TRUE if op.attribute(old) else FALSE for new, old in names.items()}
+    rewrite_as(op, "MatMul", op.operands, rewriter, **flags)
     return True
 
 
 @tf.canonicalizes("AddV2", "Sub")
 def absorb_negation(op: Operation, rewriter: Rewriter) -> bool:
     for side in (0, 1) if op.info.name == "tf.AddV2" else (1,):
-        if negation := _made_by(op.operands[side], "tf.Neg"):
+        if negation := made_by(op.operands[side], "tf.Neg"):
             rewrite_as(op, _NEGATED_OPERAND[op.name], [op.operands[1 - side], *negation.operands], rewriter)
             return True
     return False
@@ -120,7 +157,11 @@ def opposite_comparison(op: Operation, rewriter: Rewriter) -> bool:
     is_ordering = compare.name not in ("tf.Equal", "tf.NotEqual")
     if is_ordering and not isinstance(element_of(compare.operands[0].type), IntegerType):
         return False
-    inherent = {name: value for name, value in compare.attrs.entries if name in compare.info.inherent}
+    inherent = {
+        name: value
+        for name in compare.info.inherent
+        if (value := compare.attrs.get(name) or compare.info.default(name))
+    }
     rewrite_as(op, _OPPOSITES[compare.name], compare.operands, rewriter, **inherent)
     return True
 
@@ -128,7 +169,7 @@ def opposite_comparison(op: Operation, rewriter: Rewriter) -> bool:
 @tf.canonicalizes("Square")
 def squared_difference(op: Operation, rewriter: Rewriter) -> bool:
     """For complex numbers, `tf.SquaredDifference` multiplies by the conjugate."""
-    difference, element = _made_by(op.operands[0], "tf.Sub"), element_of(op.result.type)
+    difference, element = made_by(op.operands[0], "tf.Sub"), element_of(op.result.type)
     if difference is None or str(element) not in ("bf16", "f16", "f32", "f64", "i32", "i64"):
         return False
     rewrite_as(op, "SquaredDifference", difference.operands, rewriter)
@@ -141,8 +182,8 @@ def maximum_with_zero(op: Operation, rewriter: Rewriter) -> bool:
     constant = dense_constant(zero)
     if constant is None or constant.type.shape != () or not _is_splat_of(zero, 0, "0.0"):
         return False
-    # On a GPU, `tf.Relu` has no kernel for most integers.
-    if not isinstance(element_of(value.type), FloatType) and "GPU" in str(op.attrs.get("device")):
+    # A GPU has no `tf.Relu` for int32, which TensorFlow keeps in the host's memory.
+    if element_of(value.type) is I32 and device_type(device_of(op)) == "GPU":
         return False
     rewrite_as(op, "Relu", [value], rewriter)
     return True
@@ -153,18 +194,47 @@ def divide_by_power_of_two(op: Operation, rewriter: Rewriter) -> bool:
     """Only a power of two has an exact reciprocal."""
     dividend, divisor = op.operands
     constant = dense_constant(divisor)
-    element = constant and constant.type.element
-    if (
-        not constant
-        or not isinstance(element, FloatType)
-        or not constant.is_splat
-        or dense_constant(dividend)
+    if not constant or not isinstance(constant.type.element, FloatType) or dense_constant(dividend):
+        return False
+    format, reciprocals = constant.type.element.format, []
+    for bits in _few_elements(constant):
+        if not format.is_normal_power_of_two(bits):
+            return False
+        reciprocals.append(format.from_float(1 / format.to_float(bits)))
+    if not reciprocals or not all(map(format.is_normal_power_of_two, reciprocals)):
+        return False
+    factor = DenseAttr.of(constant.type, reciprocals)
+    rewrite_as(op, "Mul", [dividend, build_constant(rewriter.before(op), factor, divisor.type)], rewriter)
+    return True
+
+
+def _few_elements(constant: DenseAttr) -> list[int]:
+    """None of a constant that is large enough to be weights."""
+    return constant.stored() if isinstance(constant.content, bytes) else []
+
+
+@tf.canonicalizes("DivNoNan", "MulNoNan")
+def unguarded_arithmetic(op: Operation, rewriter: Rewriter) -> bool:
+    """These differ from the plain ops only where the second operand is zero, or is read as zero."""
+    constant = dense_constant(op.operands[1])
+    if not constant or not isinstance(constant.type.element, FloatType):
+        return False
+    numbers = [*map(constant.type.element.format.to_float, _few_elements(constant))]
+    if not numbers or not all(abs(number) >= SMALLEST_NORMAL for number in numbers):
+        return False
+    rewrite_as(op, op.name.removeprefix("tf.").removesuffix("NoNan"), op.operands, rewriter)
+    return True
+
+
+@tf.canonicalizes("Equal", "NotEqual")
+def strict_comparison(op: Operation, rewriter: Rewriter) -> bool:
+    """Where the shapes are sure to broadcast, there is no mismatch to tolerate."""
+    first, second, result = (value.type.shape for value in (*op.operands, op.result))
+    if op.attribute("incompatible_shape_error") or first is None or second is None or result is None:
+        return False
+    if broadcast_shapes(first, second) != result or not all(
+        1 in (a, b) or a == b is not None for a, b in zip(first[::-1], second[::-1], strict=False)
     ):
         return False
-    format, (bits,) = element.format, constant.stored()
-    reciprocal = 1 / format.to_float(bits) if format.is_normal_power_of_two(bits) else 0.0
-    if not format.is_normal_power_of_two(format.from_float(reciprocal)):
-        return False
-    factor = DenseAttr.of(constant.type, [format.from_float(reciprocal)])
-    rewrite_as(op, "Mul", [dividend, build_constant(rewriter.before(op), factor, divisor.type)], rewriter)
+    rewrite_as(op, op.name.removeprefix("tf."), op.operands, rewriter, incompatible_shape_error=TRUE)
     return True

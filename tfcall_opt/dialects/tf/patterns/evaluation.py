@@ -1,6 +1,8 @@
 """Exact evaluation of the small ops that compute selectors, shapes and masks.
 
 Arithmetic is evaluated on integers and booleans only. Ops that just move elements work on floats too.
+This is the part of `kernels` that inlining needs, on lists, because numpy takes longer to load than most
+files take to inline. Both take their index arithmetic from `geometry`.
 """
 
 from __future__ import annotations
@@ -9,34 +11,41 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
+from tfcall_opt.dialects.tf import geometry
+from tfcall_opt.dialects.tf.geometry import NotEvaluableError, normalize_axis, require
 from tfcall_opt.dialects.tf.ops import tf
-from tfcall_opt.dialects.tf.tensors import (
-    MAX_ELEMENTS,
-    NotEvaluableError,
-    Tensor,
-    broadcast,
-    checked_size,
-    concatenate,
-    normalize_axis,
-    require,
-)
-from tfcall_opt.ir.attributes import IntegerAttr
+from tfcall_opt.dialects.tf.patterns.limits import SMALLEST_NORMAL, expands_weights, may_fold
+from tfcall_opt.dialects.tf.patterns.matching import constant_sizes, made_by
+from tfcall_opt.dialects.tf.tensors import MAX_ELEMENTS, Tensor, broadcast, concatenate
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.types import I1, FloatType, IntegerType, TensorType, element_of, shapes_compatible
+from tfcall_opt.ir.types import (
+    I1,
+    FloatType,
+    IntegerType,
+    TensorType,
+    broadcast_shapes,
+    element_of,
+    shapes_compatible,
+)
 from tfcall_opt.rewrite.folding import dense_constant
 
 Kernel = Callable[[Operation, Sequence[Tensor]], Tensor | list[Tensor]]
+K = TypeVar("K", bound=Kernel)
 
 
-def _evaluate(kernel: Kernel, op: Operation) -> Sequence[Attribute] | None:
-    for operand in op.operands:
+def _evaluate(kernel: Kernel, op: Operation, skipped: int = 0) -> Sequence[Attribute] | None:
+    operands = op.operands[skipped:]
+    for operand in operands:
         if operand.op is None or not operand.op.info.is_constant:
             return None
+    if not op.operands or not may_fold(op) or expands_weights(op):
+        return None
     tensors = []
-    for constant in map(dense_constant, op.operands):
+    for constant in map(dense_constant, operands):
         if constant is None or (constant.type.size or 0) > MAX_ELEMENTS:
             return None
         if not isinstance(constant.type.element, IntegerType | FloatType):
@@ -57,17 +66,12 @@ def _evaluate(kernel: Kernel, op: Operation) -> Sequence[Attribute] | None:
     return constants if len(constants) == len(outputs) == len(op.results) else None
 
 
-def evaluates(*names: str) -> Callable[[Kernel], Kernel]:
-    def register(kernel: Kernel) -> Kernel:
+def evaluates(*names: str) -> Callable[[K], K]:
+    def register(kernel: K) -> K:
         tf.folds(*names)(partial(_evaluate, kernel))
         return kernel
 
     return register
-
-
-def _flag(op: Operation, name: str) -> int:
-    stated = op.get(name, IntegerAttr)
-    return stated.value if stated else 0
 
 
 def _require_integers(op: Operation) -> None:
@@ -132,7 +136,7 @@ _REDUCTIONS: dict[str, Callable[[list[int]], int]] = {
 def _elementwise(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
     _require_integers(op)
     name, operands = op.name.removeprefix("tf."), broadcast(tensors)
-    require(operands and (name not in _DIVISIONS or 0 not in operands[1].values))
+    require(name not in _DIVISIONS or 0 not in operands[1].values)
     require(name != "AddN" or len({tensor.shape for tensor in tensors}) == 1)
     return Tensor(operands[0].shape, [*map(_ELEMENTWISE[name], *[operand.values for operand in operands])])
 
@@ -141,19 +145,13 @@ def _elementwise(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
 def _reduce(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
     _require_integers(op)
     source, named = tensors
-    axes = sorted({normalize_axis(axis, source.rank) for axis in named.values})
-    require(named.rank <= 1 and len(axes) == len(named.values) and source.values)
+    axes = geometry.distinct_axes(named.values, source.rank)
+    require(named.rank <= 1 and source.values)
     kept = [axis for axis in range(source.rank) if axis not in axes]
-    values, width = source.transposed(kept + axes).values, math.prod(source.shape[axis] for axis in axes)
+    values, width = source.transposed([*kept, *axes]).values, math.prod(source.shape[axis] for axis in axes)
     reduce = _REDUCTIONS[op.name.removeprefix("tf.")]
-    shape = [
-        1 if axis in axes else size
-        for axis, size in enumerate(source.shape)
-        if axis in kept or _flag(op, "keep_dims")
-    ]
-    return Tensor(
-        tuple(shape), [reduce(values[start : start + width]) for start in range(0, len(values), width)]
-    )
+    shape = geometry.reduced(source.shape, axes, op.attribute("keep_dims"))
+    return Tensor(shape, [reduce(values[start : start + width]) for start in range(0, len(values), width)])
 
 
 @evaluates("Cast")
@@ -168,7 +166,7 @@ def _cast(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
         require(math.isfinite(number))
         if isinstance(target, FloatType):
             bits = target.format.from_float(float(number))
-            require(target.format.to_float(bits) == number and (not number or abs(number) > 1e-30))
+            require(target.format.to_float(bits) == number and (not number or abs(number) >= SMALLEST_NORMAL))
             return bits
         require(
             isinstance(source, IntegerType)
@@ -184,8 +182,7 @@ def _cast(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
 def _select(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
     condition, chosen, other = tensors
     if op.name == "tf.Select":
-        require(chosen.shape == other.shape and condition.shape in ((), chosen.shape[:1], chosen.shape))
-        condition = condition.reshaped(condition.shape + (1,) * (chosen.rank - condition.rank))
+        condition = condition.reshaped(geometry.select_condition(condition.shape, chosen.shape, other.shape))
     condition, chosen, other = broadcast([condition, chosen, other])
     return Tensor(
         chosen.shape, [*map(lambda c, a, b: a if c else b, condition.values, chosen.values, other.values)]
@@ -195,18 +192,24 @@ def _select(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
 @evaluates("Range")
 def _range(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
     _require_integers(op)
-    start, limit, step = (tensor.scalar() for tensor in tensors)
-    require(step != 0 and 0 <= (limit - start) // step < MAX_ELEMENTS)
-    values = list(range(start, limit, step))
-    return Tensor((len(values),), values)
+    values = geometry.integer_range(*[tensor.scalar() for tensor in tensors])
+    require(not values[MAX_ELEMENTS:])
+    return Tensor((len(values),), [*values])
 
 
-@evaluates("Fill")
-def _fill(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    """One value stands for all, so the size does not matter."""
-    shape = tuple(tensors[0].vector())
-    require(min(shape, default=0) >= 0)
-    return Tensor(shape, [tensors[1].scalar()] * (0 not in shape))
+@tf.folds("Fill", "BroadcastTo")
+def _spread_splat(op: Operation) -> Sequence[Attribute] | None:
+    """One value stands for all, so neither the size nor the dtype matters."""
+    is_fill = op.name == "tf.Fill"
+    shape, value = constant_sizes(op.operands[not is_fill]), dense_constant(op.operands[is_fill])
+    if shape is None or value is None or not value.is_splat:
+        return None
+    own, element = value.type.sizes or (), value.type.element
+    if min(shape, default=0) < 0 or (is_fill and own) or broadcast_shapes(own, shape) != shape:
+        return None
+    if element is not element_of(op.result.type) or not shapes_compatible(shape, op.result.type.shape):
+        return None
+    return [DenseAttr.from_bytes(TensorType(shape, element), b"" if 0 in shape else value.data)]
 
 
 @evaluates("ZerosLike", "OnesLike")
@@ -218,37 +221,26 @@ def _filled_like(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
 
 @evaluates("Reshape")
 def _reshape(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    source, sizes = tensors[0], tensors[1].vector()
-    known = math.prod(size for size in sizes if size != -1)
-    require(sizes.count(-1) <= 1 and (known or -1 not in sizes))
-    return source.reshaped([len(source.values) // known if size == -1 else size for size in sizes])
-
-
-def _with_axis(source: Tensor, axis: int) -> Tensor:
-    axis = normalize_axis(axis, source.rank + 1)
-    return source.reshaped((*source.shape[:axis], 1, *source.shape[axis:]))
+    return tensors[0].reshaped(geometry.reshaped(tensors[0].shape, tensors[1].vector()))
 
 
 @evaluates("ExpandDims")
 def _expand_dims(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    require(len(tensors[1].values) == 1)
-    return _with_axis(tensors[0], tensors[1].values[0])
+    source, axis = tensors
+    return source.reshaped(geometry.with_axis(source.shape, axis.reshaped(()).scalar()))
 
 
 @evaluates("Squeeze")
 def _squeeze(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    source, stated = tensors[0], op.attrs.get("squeeze_dims")
-    named = [item.value for item in (stated.parts() if stated else ()) if isinstance(item, IntegerAttr)]
-    axes = [normalize_axis(axis, source.rank) for axis in named] or [
-        a for a, size in enumerate(source.shape) if size == 1
-    ]
-    require(all(source.shape[axis] == 1 for axis in axes))
-    return source.reshaped([size for axis, size in enumerate(source.shape) if axis not in axes])
+    axes = op.attribute("squeeze_dims")
+    require(all(isinstance(axis, int) for axis in axes))
+    return tensors[0].reshaped(geometry.squeezed(tensors[0].shape, axes))
 
 
 @evaluates("Pack")
 def _pack(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    return concatenate([_with_axis(tensor, _flag(op, "axis")) for tensor in tensors], _flag(op, "axis"))
+    axis = op.attribute("axis")
+    return concatenate([part.reshaped(geometry.with_axis(part.shape, axis)) for part in tensors], axis)
 
 
 @evaluates("ConcatV2")
@@ -267,13 +259,13 @@ def _gathered(source: Tensor, indices: Tensor, axis: int) -> Tensor:
 
 @evaluates("GatherV2")
 def _gather(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    require(not _flag(op, "batch_dims"))
+    require(not op.attribute("batch_dims"))
     return _gathered(tensors[0], tensors[1], tensors[2].scalar())
 
 
 @evaluates("Unpack")
 def _unpack(op: Operation, tensors: Sequence[Tensor]) -> list[Tensor]:
-    axis = normalize_axis(_flag(op, "axis"), tensors[0].rank)
+    axis = normalize_axis(op.attribute("axis"), tensors[0].rank)
     return [_gathered(tensors[0], Tensor((), [index]), axis) for index in range(tensors[0].shape[axis])]
 
 
@@ -290,55 +282,36 @@ def _broadcast_to(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
 @evaluates("Tile")
 def _tile(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
     source, counts = tensors[0], tensors[1].vector()
-    require(len(counts) == source.rank)
-    checked_size(counts)
-    return source.pick([[*range(size)] * count for size, count in zip(source.shape, counts, strict=True)])
+    return source.tiled(geometry.tiled(source.shape, counts))
 
 
 @evaluates("Slice")
 def _slice(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    source, starts, sizes = tensors[0], tensors[1].vector(), tensors[2].vector()
-    require(len(starts) == len(sizes) == source.rank)
-    ranges = [
-        range(start, full if size == -1 else start + size)
-        for start, size, full in zip(starts, sizes, source.shape, strict=True)
-    ]
-    require(
-        all(0 <= taken.start <= taken.stop <= full for taken, full in zip(ranges, source.shape, strict=True))
-    )
-    return source.pick(ranges)
+    source, starts, sizes = tensors
+    return source.indexed(geometry.slice_index(source.shape, starts.vector(), sizes.vector()))
 
 
 @evaluates("StridedSlice")
 def _strided_slice(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    source = tensors[0]
-    starts, stops, steps = (tensor.vector() for tensor in tensors[1:])
-    require(len(starts) == len(stops) == len(steps) and 0 not in steps)
+    source, *bounds = tensors
+    return source.indexed(geometry.strided_index(op, source.shape, *[bound.vector() for bound in bounds]))
 
-    def marked(mask: str, position: int) -> bool:
-        return bool(_flag(op, f"{mask}_mask") >> position & 1)
 
-    ellipses = [position for position in range(len(starts)) if marked("ellipsis", position)]
-    consumed = sum(not marked("new_axis", at) and at not in ellipses for at in range(len(starts)))
-    require(len(ellipses) <= 1 and consumed <= source.rank)
-    indices: list[Sequence[int]] = []
-    shape: list[int] = []
-    for position in range(len(starts) + (not ellipses)):
-        if position in ellipses or position == len(starts):
-            skipped = source.shape[len(indices) : len(indices) + source.rank - consumed]
-            indices += map(range, skipped)
-            shape += skipped
-        elif marked("new_axis", position):
-            shape.append(1)
-        elif marked("shrink_axis", position):
-            require(steps[position] > 0 and not marked("begin", position))
-            indices.append([normalize_axis(starts[position], source.shape[len(indices)])])
-        else:
-            start = None if marked("begin", position) else starts[position]
-            stop = None if marked("end", position) else stops[position]
-            indices.append(range(source.shape[len(indices)])[start : stop : steps[position]])
-            shape.append(len(indices[-1]))
-    return source.pick(indices).reshaped(shape)
+@tf.folds("StridedSlice")
+def _known_sizes(op: Operation) -> Sequence[Attribute] | None:
+    """Of a shape that is partly known, a slice may be wholly known."""
+    source = made_by(op.operands[0], "tf.Shape")
+    shape = source.operands[0].type.shape if source else None
+    if shape is None:
+        return None
+
+    def slice_sizes(op: Operation, bounds: Sequence[Tensor]) -> Tensor:
+        element = element_of(op.result.type)
+        taken = _strided_slice(op, [Tensor((len(shape),), [-1 if n is None else n for n in shape]), *bounds])
+        require(isinstance(element, IntegerType) and all(0 <= n == element.wrap(n) for n in taken.values))
+        return taken
+
+    return _evaluate(slice_sizes, op, skipped=1)
 
 
 @evaluates("MatrixBandPart")

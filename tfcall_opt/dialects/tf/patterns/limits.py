@@ -11,6 +11,8 @@ from tfcall_opt.rewrite.folding import dense_constant
 DEFAULT_MAX_GROWTH = 1 << 17
 # TensorFlow's quantizers leave tensors with fewer elements alone.
 MIN_WEIGHT_ELEMENTS = 1024
+# Below this, float32 and bfloat16 have only denormals, which TensorFlow's CPU kernels read as zero.
+SMALLEST_NORMAL = 2.0**-126
 
 
 def may_fold(op: Operation) -> bool:
@@ -19,7 +21,7 @@ def may_fold(op: Operation) -> bool:
 
 def expands_weights(op: Operation) -> bool:
     """Whether it widens weights that someone took care to store in a narrow type."""
-    if op.info.name not in ("tf.Cast", "tf.Dequantize") or not op.operands or not op.results:
+    if op.info.name != "tf.Cast":
         return False
     weights, target = dense_constant(op.operands[0]), element_of(op.result.type)
     if weights is None or weights.is_splat or (weights.type.size or 0) < MIN_WEIGHT_ELEMENTS:

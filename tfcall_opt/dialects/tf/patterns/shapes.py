@@ -1,23 +1,22 @@
-"""Ops that only ask about shapes, where the types give the answer."""
+"""Ops that ask about shapes or move elements, where the types give the answer or a plainer op."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.ops import build_constant, device_and_underscored, rewrite_as, tf
+from tfcall_opt.dialects.tf.patterns.matching import constant_sizes, made_by, static_shape
+from tfcall_opt.dialects.tf.types import ShapeAttr
+from tfcall_opt.ir.attributes import IntegerAttr
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.types import IntegerType, Shape, ShapedType, TensorType, broadcast_shapes, element_of
-from tfcall_opt.rewrite.folding import dense_constant
+from tfcall_opt.ir.types import I32, IntegerType, Shape, TensorType, broadcast_shapes, element_of
+from tfcall_opt.rewrite.folding import constant_int
 from tfcall_opt.rewrite.rewriter import Rewriter
 
-# TensorFlow stores a rank in a byte, with 255 for one that is not known.
-MAX_RANK = 254
-
-
-def static_shape(value: Value) -> tuple[int, ...] | None:
-    return value.type.sizes if isinstance(value.type, ShapedType) else None
+# TensorFlow's elementwise kernels refuse to broadcast along more axes.
+_MAX_BROADCAST_RANK = 5
 
 
 def _integers(result: Value, shape: Shape, values: Sequence[int]) -> DenseAttr | None:
@@ -78,14 +77,10 @@ def split_known_shapes(op: Operation, rewriter: Rewriter) -> bool:
 @tf.folds("BroadcastGradientArgs")
 def known_reduction_axes(op: Operation) -> Sequence[Attribute] | None:
     """For each of two shapes, the axes along which it was broadcast."""
-    first, second = (dense_constant(operand) for operand in op.operands)
-    if (
-        not first
-        or not second
-        or any(len(c.type.shape or ()) != 1 or (c.type.size or 0) > MAX_RANK for c in (first, second))
-    ):
+    first, second = map(constant_sizes, op.operands)
+    if first is None or second is None:
         return None
-    shapes = tuple(first.values()), tuple(second.values())
+    shapes = first, second
     common = broadcast_shapes(*shapes)
     if common is None or min([*shapes[0], *shapes[1]], default=0) < 0:
         return None
@@ -111,3 +106,125 @@ def reshape_once(op: Operation, rewriter: Rewriter) -> bool:
         return False
     rewrite_as(op, "Reshape", [inner.operands[0], op.operands[1]], rewriter)
     return True
+
+
+@tf.folds("Reshape")
+def reshape_to_own_shape(op: Operation) -> Sequence[Value] | None:
+    source, wanted = op.operands
+    if query := made_by(wanted, "tf.Shape"):
+        return [source] if query.operands[0] is source else None
+    sizes, shape = made_by(wanted, "tf.Pack"), source.type.shape
+    if sizes is None or shape is None or len(shape) != len(sizes.operands):
+        return None
+    return [source] if all(_is_size(size, source, axis) for axis, size in enumerate(sizes.operands)) else None
+
+
+def _is_size(size: Value, source: Value, axis: int) -> bool:
+    """Whether this is the size of `source` along that axis: as a constant, or as `tf.shape(source)[axis]`."""
+    if (known := constant_int(size)) is not None:
+        return known == (source.type.shape or ())[axis]
+    element = made_by(size, "tf.StridedSlice")
+    query = made_by(element.operands[0], "tf.Shape") if element else None
+    if element is None or query is None or query.operands[0] is not source:
+        return False
+    masks = [element.attribute(f"{name}_mask") for name in ("shrink_axis", "begin", "ellipsis", "new_axis")]
+    return masks == [1, 0, 0, 0] and [*map(constant_sizes, element.operands[1::2])] == [(axis,), (1,)]
+
+
+@tf.folds("EnsureShape")
+def known_to_fit(op: Operation) -> Sequence[Value] | None:
+    demanded, shape = op.get("shape", ShapeAttr), op.operands[0].type.shape
+    if demanded is None:
+        return None
+    if demanded.shape is None:
+        return op.operands
+    if shape is None or len(shape) != len(demanded.shape):
+        return None
+    return op.operands if all(a in (None, b) for a, b in zip(demanded.shape, shape, strict=True)) else None
+
+
+@tf.folds("Sum")
+def sum_over_no_axes(op: Operation) -> Sequence[Value] | None:
+    """Each axis that is summed over would be missing from the result."""
+    source = op.operands[0]
+    return [source] if source.type.shape and not op.attribute("keep_dims") else None
+
+
+@tf.folds("Transpose")
+def transpose_to_the_same_order(op: Operation) -> Sequence[Value] | None:
+    source, order = op.operands[0], constant_sizes(op.operands[1])
+    if order is None:
+        return None
+    unmoved = tuple(range(len(order)))
+    if order == unmoved and len(source.type.shape or ()) == len(order):
+        return [source]
+    inner = made_by(source, "tf.Transpose")
+    first = constant_sizes(inner.operands[1]) if inner else None
+    if inner is None or first is None or not tuple(sorted(order)) == tuple(sorted(first)) == unmoved:
+        return None
+    return inner.operands[:1] if tuple([first[axis] for axis in order]) == unmoved else None
+
+
+@tf.canonicalizes("Pack")
+def pack_of_one(op: Operation, rewriter: Rewriter) -> bool:
+    shape = static_shape(op.result)
+    if len(op.operands) != 1 or shape is None or static_shape(op.operands[0]) is None:
+        return False
+    if any(I32.wrap(size) != size for size in shape):
+        return False
+    rewrite_as(op, "Reshape", [op.operands[0], _constant(op, (len(shape),), shape, rewriter)], rewriter)
+    return True
+
+
+@tf.canonicalizes("Concat")
+def current_concat(op: Operation, rewriter: Rewriter) -> bool:
+    rewrite_as(op, "ConcatV2", [*op.operands[1:], op.operands[0]], rewriter)
+    return True
+
+
+@tf.canonicalizes("Gather")
+def current_gather(op: Operation, rewriter: Rewriter) -> bool:
+    _gather_rows(op, *op.operands, rewriter=rewriter)
+    return True
+
+
+@tf.canonicalizes("TensorListGetItem")
+def item_of_split_tensor(op: Operation, rewriter: Rewriter) -> bool:
+    split = made_by(op.operands[0], "tf.TensorListFromTensor")
+    if split is None or element_of(split.operands[0].type) is not element_of(op.result.type):
+        return False
+    _gather_rows(op, split.operands[0], op.operands[1], rewriter=rewriter)
+    return True
+
+
+def _gather_rows(op: Operation, source: Value, indices: Value, *, rewriter: Rewriter) -> None:
+    operands = [source, indices, _constant(op, (), [0], rewriter)]
+    rewrite_as(op, "GatherV2", operands, rewriter, batch_dims=IntegerAttr(0))
+
+
+def _constant(before: Operation, shape: Shape, values: Sequence[int], rewriter: Rewriter) -> Value:
+    type = TensorType(shape, I32)
+    return build_constant(rewriter.before(before), DenseAttr.of(type, values), type)
+
+
+@tf.canonicalizes("AddV2", "Sub", "Mul", "RealDiv")
+def broadcast_in_place_of_tile(op: Operation, rewriter: Rewriter) -> bool:
+    """Repeating axes of size one is what the op does anyway, given the other operand's shape."""
+    for side, operand in enumerate(op.operands):
+        tile = made_by(operand, "tf.Tile")
+        if tile is None:
+            continue
+        small, full = static_shape(tile.operands[0]), static_shape(operand)
+        if (
+            small is None
+            or full is None
+            or full != static_shape(op.operands[1 - side])
+            or len(small) != len(full)
+        ):
+            continue
+        if len(full) <= _MAX_BROADCAST_RANK and all(a in (1, b) for a, b in zip(small, full, strict=True)):
+            rewriter.set_operands(
+                op, [tile.operands[0] if at == side else value for at, value in enumerate(op.operands)]
+            )
+            return True
+    return False
