@@ -192,7 +192,7 @@ class ShapeFlow:
                 self._learn(result, fact)
             for user in users:
                 self._revisit(user)
-        if source.type is result.type and not self._like_tf_opt:
+        if source.type is result.type and result.uses and not self._like_tf_opt:
             cast.replace_with([source])
             self.changes += 1
 

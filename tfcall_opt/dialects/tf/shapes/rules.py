@@ -41,6 +41,9 @@ def _entry(info: OpInfo) -> _Entry | None:
     if found is None and info.dialect == "tf":
         found = next((RULES[name] for trait, name in _MODEL_BY_TRAIT.items() if trait in info.traits), None)
     definition = definition_of(info)
+    if found is None and definition and "Dataset" in definition.name:
+        is_dataset = [output.type for output in definition.outputs] == ["variant"]
+        found = RULES["tf.OptionalNone"] if is_dataset else None
     count = sum(not argument.is_list for argument in definition.inputs) if definition else 0
     return found and _Entry(found, ELEMENT_RULES.get(info.name), count)
 
