@@ -22,7 +22,9 @@ class TfOptimize(Pass, anchor="func.func"):
         # Here, so that listing the passes does not load numpy.
         from tfcall_opt.dialects.tf.kernels.evaluate import FOLD_CONSTANTS
 
-        options = GreedyOptions(allows=lambda pattern: pattern is scale_weights, patterns=(FOLD_CONSTANTS, CANONICAL, _SCALES))
+        options = GreedyOptions(
+            allows=lambda pattern: pattern is scale_weights, patterns=(FOLD_CONSTANTS, CANONICAL, _SCALES)
+        )
         canonicalize(function, self.context, options)
 
 

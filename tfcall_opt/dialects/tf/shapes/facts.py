@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
 from typing import NamedTuple
 
@@ -49,9 +49,13 @@ class Fact(NamedTuple):
 
 
 class Facts(dict[Value, Fact]):
-    """What has been learned, over what `outer` or else the IR itself says."""
+    """What has been learned, over what `outer` or else the IR itself says.
 
-    def __init__(self, outer: Facts | None = None) -> None:
+    `resized` is from `resized_variables`. Without it, no variable is trusted to keep its shape.
+    """
+
+    def __init__(self, resized: Mapping[Type, Type] | None = None, outer: Facts | None = None) -> None:
+        self.resized = resized
         self._outer = outer
 
     def __missing__(self, value: Value) -> Fact:

@@ -22,6 +22,7 @@ from tfcall_opt.dialects.tf.shapes.facts import (
     type_fact,
 )
 from tfcall_opt.dialects.tf.shapes.lattice import refined, with_shape
+from tfcall_opt.dialects.tf.shapes.resizing import resized_variables
 from tfcall_opt.dialects.tf.shapes.retyping import Retyping, is_named_in_text
 from tfcall_opt.dialects.tf.shapes.rules import inferred_facts
 from tfcall_opt.dialects.tf.shapes.sizes import ContradictionError
@@ -61,7 +62,6 @@ class ShapeFlow:
         self._like_tf_opt = like_tf_opt
         self._users = users_by_symbol(module, symbols)
         self._retyping = Retyping(symbols, self._users)
-        self._facts = Facts()
         self._functions = [function for function in functions_in(module) if has_body(function)]
         callees: dict[Operation | None, list[Operation]] = {function: [] for function in self._functions}
         for callee in self._functions:
@@ -85,10 +85,12 @@ class ShapeFlow:
         self._passed: dict[Operation, Types | None] = {}
         self._tally: dict[Operation, Counter[Types | None]] = {}
         self._returned: dict[Operation, list[Fact]] = {}
+        self._facts = Facts()
         self.changes = 0
 
     def run(self) -> None:
-        pending = self._pending
+        pending, entries = self._pending, [*filter(is_entry, self._functions)]
+        self._facts.resized = resized_variables(self._ops, entries, self._symbols)
         for function in sorted(self._functions, key=lambda f: (symbol_name(f) != "main", not is_entry(f))):
             self._enter(function)
             while pending:
@@ -240,7 +242,7 @@ class ShapeFlow:
         return Fact(with_shape(fact.type, None), None) if differ else fact
 
     def _loop(self, loop: Operation) -> None:
-        carried = Trial(self._symbols).carried(loop, self._facts)
+        carried = Trial(self._symbols, self._facts.resized).carried(loop, self._facts)
         self._refine(loop.results, carried)
         for region in loop.regions:
             self._refine(region.blocks[0].arguments, carried)
@@ -251,8 +253,8 @@ class ShapeFlow:
         self._apply_rule(graph)
         merges = [user for node in graph.body if node.info is SOURCE for user in node.result.users()]
         if merges:
-            facts = Facts(self._facts)
-            Trial(self._symbols).run_graph(graph, facts)
+            facts = Facts(self._facts.resized, self._facts)
+            Trial(self._symbols, facts.resized).run_graph(graph, facts)
             for merge in merges:
                 if merge.name == "tf_executor.Merge" and facts[merge.result].type is not merge.result.type:
                     self._refine([merge.result], [type_fact(facts[merge.result].type)])

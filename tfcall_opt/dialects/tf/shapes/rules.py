@@ -87,6 +87,6 @@ def _stored_as(number: Size, element: IntegerType) -> Size:
 def inferred_types(op: Operation) -> Sequence[Type]:
     """A type for each result, or for fewer, from the operands' types and those that are constants."""
     try:
-        return [fact.type for fact in inferred_facts(op, Facts())]
+        return [fact.type for fact in inferred_facts(op, Facts(resized={}))]
     except ContradictionError as error:
         raise op.error(str(error)) from None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
 from tfcall_opt.dialects.tf.executor.ops import GRAPH, SINK, data_operands
@@ -22,6 +22,7 @@ from tfcall_opt.dialects.tf.shapes.sizes import ContradictionError
 from tfcall_opt.dialects.tf.structure import functions_of
 from tfcall_opt.ir.core import Block, Operation
 from tfcall_opt.ir.symbols import SymbolTables, function_type, has_body
+from tfcall_opt.ir.types import Type
 
 # Past these limits, what is inside a function or region is taken from its types.
 _MAX_ROUNDS = 8
@@ -41,8 +42,15 @@ def attached_functions(op: Operation, symbols: SymbolTables) -> list[Operation]:
 class Trial:
     """Assumes that what enters a loop stays so, and gives up each assumption that a round breaks."""
 
-    def __init__(self, symbols: SymbolTables) -> None:
+    def __init__(
+        self,
+        symbols: SymbolTables,
+        resized: Mapping[Type, Type] | None,
+        observe: Callable[[Operation, Facts], None] | None = None,
+    ) -> None:
         self._symbols = symbols
+        self._resized = resized
+        self._observe = observe
         self._steps_left = _MAX_STEPS
         self._depth = 0
         self._running: set[Block] = set()
@@ -97,7 +105,7 @@ class Trial:
             return None
         if self._depth >= _MAX_DEPTH or self._steps_left <= 0:
             return None
-        [block], facts = body, Facts(outer)
+        [block], facts = body, Facts(self._resized, outer)
         facts.update(zip(block.arguments, map(settled_or_stated, block.arguments, arguments), strict=True))
         self._running.add(block)
         self._depth += 1
@@ -108,12 +116,14 @@ class Trial:
         visible = named_sizes(arguments).__contains__
         return [confined(facts[value], visible) for value in block.terminator.operands]
 
-    def _call(self, callee: Operation, arguments: Sequence[Fact]) -> list[Fact]:
+    def call(self, callee: Operation, arguments: Sequence[Fact]) -> list[Fact]:
         results = self._results(callee.regions[0].blocks, arguments, None) if has_body(callee) else None
         return results or [*map(type_fact, function_type(callee).results)]
 
     def _step(self, op: Operation, facts: Facts) -> None:
         self._steps_left -= 1
+        if self._observe:
+            self._observe(op, facts)
         try:
             learned = self._learned(op, facts)
         except ContradictionError:
@@ -131,13 +141,13 @@ class Trial:
             return self.carried(op, facts)
         if op.name in ("tf.If", "tf.Case"):
             arguments = [facts[operand] for operand in op.operands[1:]]
-            branches = [self._call(branch, arguments) for branch in attached_functions(op, self._symbols)]
+            branches = [self.call(branch, arguments) for branch in attached_functions(op, self._symbols)]
             return [reduce(either, results) for results in zip(*branches, strict=False)]
         if op.info in LOCAL_CALLS or op.name == "func.call":
             callee = self._symbols.callee(op)
             if callee is None or not callee.info.is_function or op.attribute("_disable_call_shape_inference"):
                 return []
-            return self._call(callee, [facts[operand] for operand in op.operands])
+            return self.call(callee, [facts[operand] for operand in op.operands])
         if op.info is GRAPH:
             self.run_graph(op, facts)
         else:

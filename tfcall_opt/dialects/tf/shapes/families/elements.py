@@ -15,7 +15,6 @@ from tfcall_opt.dialects.tf.geometry import (
     slice_index,
     strided_index,
 )
-from tfcall_opt.dialects.tf.shapes.lattice import held_type
 from tfcall_opt.dialects.tf.shapes.site import (
     Site,
     element_rule,
@@ -28,7 +27,6 @@ from tfcall_opt.dialects.tf.shapes.sizes import (
     Sizes,
     broadcast,
     either_size,
-    from_shape,
     known,
     product,
 )
@@ -61,11 +59,6 @@ def _spread(op: Site, index: int, shape: Shape) -> list[Size]:
 @element_rule("Shape ShapeN")
 def _shape(op: Site, shape: Shape) -> list[Size]:
     return [size for operand in op.shapes for size in sure(operand)]
-
-
-@element_rule("VariableShape")
-def _variable_shape(op: Site, shape: Shape) -> Sizes | None:
-    return from_shape(sure(held_type(op.operands[0].type)).shape)
 
 
 @element_rule("Rank Size")

@@ -17,7 +17,8 @@ from tfcall_opt.dialects.tf.shapes.sizes import (
 signatures(
     {
         "[...] -> [...]": """AdjustContrast AdjustContrastv2 AdjustHue AdjustSaturation DrawBoundingBoxes
-            DrawBoundingBoxesV2 HSVToRGB RGBToHSV""",
+            DrawBoundingBoxesV2""",
+        "[... 3] -> [... 3]": "HSVToRGB RGBToHSV",
         "* [...] -> [...]": "ResizeBicubicGrad ResizeBilinearGrad",
         "-> [? ? ? 3]": "DecodeGif",
         "-> []": "EncodeJpeg EncodeJpegVariableQuality EncodeWav",
@@ -46,12 +47,8 @@ def _projection(op: Site) -> Learned:
 
 @rule("CropAndResize")
 def _crop_and_resize(op: Site) -> Learned:
-    boxes = op.operands[1].shape
-    return (
-        boxes[0] if boxes and len(boxes) == 2 and boxes[1] != 0 else UNKNOWN,
-        *op.integers(3, 2),
-        op.shape(0, 4)[3],
-    )
+    count = equal_size(*[shape[0] if shape else UNKNOWN for shape in op.shapes[1:3]])
+    return (count, *op.integers(3, 2), op.shape(0, 4)[3])
 
 
 @rule("DecodeAndCropJpeg DecodeBmp DecodeImage DecodeJpeg DecodePng")

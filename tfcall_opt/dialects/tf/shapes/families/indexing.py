@@ -34,7 +34,6 @@ signatures(
             TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate TensorStridedSliceUpdate
             XlaDynamicUpdateSlice""",
         "-> [@2]": "ScatterNd XlaDynamicSlice",
-        "[n] -> [?] [n] [?]": "Unique UniqueWithCounts",
         "[... ?] -> [... $1] [... $1]": "TopKV2",
         "[... ?] -> [... =k] [... =k]": "TopK",
         "[... ?] -> [...]": "NthElement",
@@ -151,14 +150,23 @@ def _stitch(op: Site) -> Learned:
 
 @rule("Where")
 def _where(op: Site) -> Learned:
-    shape = op.operands[0].shape
-    return (UNKNOWN, UNKNOWN if shape is None else len(shape))
+    shape, flags = op.operands[0].shape, op.constants(0)
+    return (UNKNOWN if flags is None else sum(map(bool, flags)), UNKNOWN if shape is None else len(shape))
+
+
+@rule("Unique UniqueWithCounts")
+def _unique(op: Site) -> list[Learned]:
+    numbers = op.constants(0)
+    count = UNKNOWN if numbers is None else len({*numbers})
+    return [(count,), op.shape(0, 1), (count,)]
 
 
 @rule("UniqueV2 UniqueWithCountsV2")
 def _unique_along(op: Site) -> list[Learned]:
     shape = op.shape(0)
-    axis = sure(op.axis(1, len(shape)))
+    axis = op.axis(1, len(shape))
+    if axis is None:
+        return [unknown_sizes(len(shape)), (UNKNOWN,), (UNKNOWN,)]
     return [replaced(shape, axis, UNKNOWN), (shape[axis],), (UNKNOWN,)]
 
 

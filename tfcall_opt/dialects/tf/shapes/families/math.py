@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import reduce
 
-from tfcall_opt.dialects.tf.shapes.signatures import signatures
+from tfcall_opt.dialects.tf.shapes.signatures import apply_signature, signatures
 from tfcall_opt.dialects.tf.shapes.site import (
     Learned,
     Site,
@@ -44,12 +44,10 @@ signatures(
         "[... n n] -> [...]": "MatrixDeterminant",
         "[... n n] -> [...] [...]": "LogMatrixDeterminant",
         "[... n n] -> [... n n] [... n]": "Lu",
-        "[... n n] -> [... n] *": "Eig SelfAdjointEigV2",
         "[... n n] [... n k] -> [... n k]": "MatrixSolve",
         "[... m n] [... m k] -> [... n k]": "MatrixSolveLs",
         "[n ?] -> [n $1]": "Multinomial StatelessMultinomial",
         "[c n ?] -> [c n =dct_coefficient_count]": "Mfcc",
-        "[? c] -> [c ? ?]": "AudioSpectrogram",
     }
 )
 
@@ -129,7 +127,22 @@ def _batch_matmul(op: Site) -> Learned:
 @rule("MatrixTriangularSolve")
 def _triangular_solve(op: Site) -> Learned:
     matrix, sides = op.shape(0, min_rank=2), op.shape(1, min_rank=2)
-    return sure(broadcast(matrix[:-2], sides[:-2])) + _matrix_product(matrix, sides, False, False)
+    rows = reduce(equal_size, (*matrix[-2:], sides[-2]))
+    return (*sure(broadcast(matrix[:-2], sides[:-2])), rows, sides[-1])
+
+
+@rule("Eig SelfAdjointEigV2")
+def _eigenvalues(op: Site) -> list[Learned]:
+    return apply_signature("[... n n] -> [... n]" + " [... n n]" * op.attribute("compute_v"), op)
+
+
+@rule("AudioSpectrogram")
+def _spectrogram(op: Site) -> Learned:
+    (samples, channels), window, stride = op.shape(0, 2), op.attribute("window_size"), op.attribute("stride")
+    if window < 2 or stride < 1:
+        return None
+    slices = max((samples - window) // stride + 1, 0) if isinstance(samples, int) else UNKNOWN
+    return (channels, slices, (1 << (window - 1).bit_length()) // 2 + 1)
 
 
 @rule("Qr Svd")

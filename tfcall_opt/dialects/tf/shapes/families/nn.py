@@ -37,7 +37,7 @@ signatures(
         "* [...] -> [...]": "Conv2DBackpropFilterV2 Conv3DBackpropFilter Dilation2DBackpropFilter",
         "[n c] [n] -> [n] [n c]": "SparseSoftmaxCrossEntropyWithLogits",
         "[t n c] -> [n] [t n c]": "CTCLoss CTCLossV2",
-        "[? n ?] -> [? 2] [?] [2] [n 1]": "CTCGreedyDecoder",
+        "[? n ?] [n] -> [? 2] [?] [2] [n 1]": "CTCGreedyDecoder",
         "[n ?] [n c] [n c] ->" + " [n c]" * 7: "LSTMBlockCell",
         "* [t n ?] [n c] [n c] ->" + " [t n c]" * 7: "BlockLSTM BlockLSTMV2",
         "[n ?] [n c] ->" + " [n c]" * 4: "GRUBlockCell",
@@ -205,19 +205,24 @@ def _batch_normalization(op: Site) -> list[Learned]:
     layout = _Layout(op)
     image = op.shape(0, layout.rank) if op.operands[0].shape is None else op.shape(0, min_rank=4)
     axis = 1 if layout.channels_first else len(image) - 1
-    channels = sure(equal_shape((image[axis],), op.shape(1, 1), op.shape(2, 1)))
+    # In training, the mean and variance may be left empty.
+    given = [op.shape(index, 1) for index in range(1, 3 if op.attribute("is_training") else 5)]
+    channels = sure(equal_shape((image[axis],), *given))
     return [replaced(image, axis, *channels), channels, channels, channels, channels]
 
 
 @rule("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3")
 def _batch_normalization_gradient(op: Site) -> list[Learned]:
-    image, channels = equal_shape(*op.shapes[:2]), op.shape(2, 1)
-    return [unknown_sizes(_Layout(op).rank) if image is None else image, channels, channels]
+    layout = _Layout(op)
+    image = equal_shape(*op.shapes[:2]) or unknown_sizes(layout.rank)
+    axis = 1 if layout.channels_first and len(image) > 1 else len(image) - 1
+    channels = sure(equal_shape((image[axis],), op.shape(2, 1)))
+    return [replaced(image, axis, *channels), channels, channels, (0,), (0,)]
 
 
 @rule("SoftmaxCrossEntropyWithLogits")
 def _cross_entropy(op: Site) -> list[Learned]:
-    shape = broadcast(*op.shapes[:2]) or unknown_sizes(2)
+    shape = sure(broadcast(*[unknown_sizes(2) if shape is None else shape for shape in op.shapes[:2]]))
     return [shape[:1], shape]
 
 

@@ -25,7 +25,6 @@ signatures(
         "-> []": "ReadFile SerializeTensor ShardedFilename ShardedFilespec StringFormat",
         "-> [? 2] [?] [2]": "StringSplit StringSplitV2",
         "* [n] -> [?] [n]": "StringNGrams",
-        "-> [?] [?] [?]": "UnicodeDecode UnicodeDecodeWithOffsets",
         "-> [?]": "MatchingFiles UnicodeEncode",
         "[n ...] -> [n ?]": "Fingerprint",
     }
@@ -41,6 +40,11 @@ def _join(op: Site) -> Learned:
 @rule("Substr")
 def _substring(op: Site) -> Learned:
     return broadcast(*op.shapes[:2])
+
+
+@rule("UnicodeDecode UnicodeDecodeWithOffsets")
+def _characters(op: Site) -> list[Learned]:
+    return [(product(op.shape(0)) + 1 if op.shapes[0] is not None else UNKNOWN,), (UNKNOWN,), (UNKNOWN,)]
 
 
 @rule("DecodeCSV")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.shapes.signatures import signatures
+from tfcall_opt.dialects.tf.shapes.signatures import apply_signature, signatures
 from tfcall_opt.dialects.tf.shapes.site import (
     Learned,
     Site,
@@ -17,7 +17,6 @@ from tfcall_opt.dialects.tf.shapes.sizes import (
 signatures(
     {
         "-> [@1]": "SparseToDense",
-        "[n r] [n] [r] -> [? r] [?] [?] [n]": "SparseFillEmptyRows",
         "[n r] [n] [r] -> [n r] [n]": "SparseReorder",
         "[n ?] * [r] -> [n r] [r]": "SparseReshape",
         "[? r] * [r] -> [? r] [?] [r]": "SparseAdd SparseSlice",
@@ -31,6 +30,12 @@ signatures(
 )
 
 
+@rule("SparseFillEmptyRows")
+def _fill_empty_rows(op: Site) -> list[Learned]:
+    indices, values, positions = apply_signature("[n r] [n] [r] -> [? r] [?] [n]", op)
+    return [indices, values, (op.operands[2].elements or (UNKNOWN,))[:1], positions]
+
+
 @rule("SparseTensorDenseMatMul")
 def _sparse_product(op: Site) -> Learned:
     return (op.integers(2, 2)[bool(op.attribute("adjoint_a"))], op.shape(3, 2)[not op.attribute("adjoint_b")])
@@ -40,8 +45,11 @@ def _sparse_product(op: Site) -> Learned:
 def _ragged_to_dense(op: Site) -> Learned:
     """A shape of -1, or a size of -1 in it, asks for as much as the rows need."""
     levels = sum(kind != "FIRST_DIM_SIZE" for kind in op.attribute("row_partition_types"))
-    needed = unknown_sizes(levels + 1) + op.shape(1, min_rank=1)[1:]
-    if op.operands[0].shape != (len(needed),):
+    values, stated = op.operands[1].shape, op.operands[0].shape
+    needed = (
+        unknown_sizes(levels + 1) + values[1:] if values else unknown_sizes(stated[0] if stated else None)
+    )
+    if stated != (len(needed),):
         return needed
     return tuple([a if b == -1 else b for a, b in zip(needed, op.integers(0), strict=True)])
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.shapes.facts import Fact
+from collections.abc import Sequence
+
+from tfcall_opt.dialects.tf.shapes.facts import Fact, type_fact
 from tfcall_opt.dialects.tf.shapes.families.indexing import gathered, gathered_slices
 from tfcall_opt.dialects.tf.shapes.lattice import held_type
 from tfcall_opt.dialects.tf.shapes.signatures import signatures
 from tfcall_opt.dialects.tf.shapes.site import (
     Learned,
     Site,
+    UnsureError,
+    element_rule,
     rule,
     sure,
 )
@@ -18,7 +22,9 @@ from tfcall_opt.dialects.tf.shapes.sizes import (
     equal_shape,
     from_shape,
 )
+from tfcall_opt.dialects.tf.types import without_reference
 from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.types import TensorType, Type, element_of
 
 signatures(
     {
@@ -37,20 +43,31 @@ signatures(
 )
 
 
+def _held(op: Site, stated: Type | None) -> Fact:
+    """What a variable holds at any time, given what it is declared to."""
+    return type_fact(sure(op.facts.resized).get(sure(stated), sure(stated)))
+
+
 def _held_shape(op: Site) -> Sizes:
-    return sure(from_shape(sure(held_type(op.operands[0].type)).shape))
+    return sure(_held(op, held_type(op.operands[0].type)).shape)
 
 
 @rule("ReadVariableOp")
 def _read(op: Site) -> Learned:
-    held = sure(held_type(op.operands[0].type))
-    return Fact(held, from_shape(held.shape))
+    return _held(op, held_type(op.operands[0].type))
 
 
 @rule("VariableShape")
 def _variable_shape(op: Site) -> Learned:
-    held = held_type(op.operands[0].type)
-    return (UNKNOWN if held is None or held.shape is None else len(held.shape),)
+    try:
+        return (len(_held_shape(op)),)
+    except UnsureError:
+        return (UNKNOWN,)
+
+
+@element_rule("VariableShape")
+def _variable_sizes(op: Site, shape: Sequence[int]) -> Sizes:
+    return _held_shape(op)
 
 
 @rule("ResourceGather")
@@ -66,7 +83,8 @@ def _gather_slices(op: Site) -> Learned:
 
 @rule("VariableV2 TemporaryVariable")
 def _reference_variable(op: Site) -> Learned:
-    return from_shape(op.attribute("shape"))
+    element = without_reference(element_of(op.op.result.type))
+    return _held(op, TensorType(op.attribute("shape"), element)).shape
 
 
 @rule("Assign")
