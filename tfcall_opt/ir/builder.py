@@ -56,14 +56,15 @@ class Builder:
         """The results of a new op. Their types come from its shape rule unless given."""
         context = context_of(self._block)
         info = _known_op(name, context)
+        self._check_anchor()
         for index, operand in enumerate(operands):
             _check_operand(name, index, operand)
+            self._check_reach(name, index, operand)
         attrs = DictAttr.of({key: encode_attribute(info, key, value) for key, value in attributes.items()})
         if types is None:
             types, attrs = _inferred(info, operands, attrs, context)
         elif not isinstance(types, list | tuple) or not all(isinstance(type, Type) for type in types):
             raise TypeError(f"'types' of {name} must be a list of types, such as [x.type], not {types!r:.60}")
-        self._check_anchor()
         op = Operation(info, operands, types, info.with_defaults(attrs), self._location)
         try:
             if info.registered:
@@ -75,7 +76,7 @@ class Builder:
 
     def constant(self, array: object) -> Value:
         """A constant that holds a copy of a numpy array."""
-        if not hasattr(array, "dtype") and not isinstance(array, Attribute):
+        if not hasattr(array, "__array__") and not isinstance(array, Attribute):
             raise TypeError(f"a constant is made from a numpy array, not from a {type(array).__name__}")
         return self.op(context_of(self._block).constant_op, value=array)[0]
 
@@ -97,6 +98,20 @@ class Builder:
     def _check_anchor(self) -> None:
         if self._anchor is not None and self._anchor.block is not self._block:
             raise ValueError(f"the {self._anchor.name} that this builder inserts before was erased or moved")
+
+    def _check_reach(self, name: str, index: int, operand: Value) -> None:
+        """Order in general is left to the verifier: asking it here would take quadratic time."""
+        if operand.op is not None and operand.op is self._anchor:
+            raise ValueError(
+                f"operand #{index} of {name} is a result of the {operand.op.name} that it would come before;"
+                " use Builder.after"
+            )
+        region, home = self._block and self._block.region, operand.block and operand.block.region
+        while region is not home:
+            holder = region.op if region else None
+            if holder is None or holder.info.is_isolated or holder.block is None:
+                raise ValueError(f"operand #{index} of {name} is defined in another function or region")
+            region = holder.block.region
 
     def _insert(self, op: Operation) -> Operation:
         if self._block is not None:
@@ -120,6 +135,8 @@ def _known_op(name: str, context: Context) -> OpInfo:
     info = context.op_info(name)
     if not info.registered and not context.dialect_of(info).allows_unknown_ops:
         raise ValueError(f"dialect '{info.dialect}' has no operation '{name}'")
+    if info.region_count > 0 or info.successor_count > 0:
+        raise ValueError(f"{name} has regions or successors, which op() cannot give it")
     return info
 
 

@@ -19,6 +19,7 @@ from tfcall_opt.ir.attributes import (
     type_of,
 )
 from tfcall_opt.ir.elements import DenseArrayAttr, DenseAttr, ElementsAttr
+from tfcall_opt.ir.limits import MAX_ATTRIBUTE_DEPTH
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr, from_bytes, to_bytes
 from tfcall_opt.ir.types import F32, I1, I32, I64, IntegerType, ShapedType, Type, element_type
 
@@ -50,26 +51,29 @@ KINDS: dict[str, tuple[str, Callable[[Attribute], bool]]] = {
 _ARRAY_ELEMENTS = {"DenseBoolArrayAttr": I1, "DenseI32ArrayAttr": I32, "DenseI64ArrayAttr": I64}
 
 
-def to_attribute(value: object, kind: str = "") -> Attribute:
+def to_attribute(value: object, kind: str = "", depth: int = 0) -> Attribute:
     """Raises `TypeError` or `ValueError`, with a message that follows an attribute's name."""
-    attribute = value if isinstance(value, Attribute) else _convert(value, kind)
+    if depth > MAX_ATTRIBUTE_DEPTH:
+        raise ValueError(f"may nest at most {MAX_ATTRIBUTE_DEPTH} deep")
+    attribute = value if isinstance(value, Attribute) else _convert(value, kind, depth)
     if isinstance(attribute, StringAttr):
-        _check_text(attribute.value)
+        check_text(attribute.value)
     if kind in KINDS and not KINDS[kind][1](attribute):
         raise TypeError(f"must be {KINDS[kind][0]}, not {value!r:.60}")
     return attribute
 
 
-def _check_text(text: object) -> None:
+def check_text(text: object) -> str:
     if not isinstance(text, str):
         raise TypeError(f"holds {text!r:.60}, but a StringAttr holds a str")
     try:
         to_bytes(text)
     except UnicodeEncodeError:
         raise ValueError("holds a lone surrogate, which no file can hold") from None
+    return text
 
 
-def _convert(value: Any, kind: str) -> Attribute:
+def _convert(value: Any, kind: str, depth: int = 0) -> Attribute:
     if isinstance(value, bool):
         return UNIT if value and kind == "UnitAttr" else TRUE if value else FALSE
     if isinstance(value, float) or (isinstance(value, int) and kind == "FloatAttr"):
@@ -77,14 +81,16 @@ def _convert(value: Any, kind: str) -> Attribute:
     if isinstance(value, int):
         return IntegerAttr(_fitting(value, I64))
     if isinstance(value, str | bytes):
-        text = str(value) if isinstance(value, str) else from_bytes(value)
+        text = check_text(str(value)) if isinstance(value, str) else from_bytes(value)
         return SymbolRefAttr(text) if kind.endswith("SymbolRefAttr") else StringAttr(text)
     if isinstance(value, list | tuple):
         if element := _ARRAY_ELEMENTS.get(kind):
             return DenseArrayAttr(element, tuple([_fitting(item, element) for item in value]))
-        return ArrayAttr(tuple([to_attribute(item) for item in value]))
+        return ArrayAttr(tuple([to_attribute(item, "", depth + 1) for item in value]))
     if isinstance(value, dict) and all(isinstance(name, str) and name for name in value):
-        return DictAttr.of({name: to_attribute(item) for name, item in value.items()})
+        return DictAttr.of(
+            {check_text(name): to_attribute(item, "", depth + 1) for name, item in value.items()}
+        )
     if (attribute := _from_numpy(value, kind)) is not None:
         return attribute
     raise TypeError(
@@ -100,7 +106,7 @@ def _from_numpy(value: Any, kind: str) -> Attribute | None:
         return None
     if isinstance(value, numpy.ndarray) or (isinstance(value, numpy.generic) and kind == "ElementsAttr"):
         return DenseAttr.from_array(numpy.asarray(value))
-    if isinstance(value, numpy.generic):
+    if isinstance(value, numpy.generic) and not isinstance(value.item(), numpy.generic):
         return _convert(value.item(), kind)
     if isinstance(value, numpy.dtype) or (isinstance(value, type) and issubclass(value, numpy.generic)):
         return element_type(numpy.dtype(value))

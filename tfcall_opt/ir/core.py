@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr, FloatAttr, IntegerAttr
+from tfcall_opt.ir.conversion import check_text
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.elements import DenseAttr, ElementsAttr
 from tfcall_opt.ir.locations import UNKNOWN, Location
@@ -246,6 +247,8 @@ class Operation:
             source = value.op
             if source is self or (source and result in source.operands):
                 raise ValueError(f"{self.name} cannot be replaced with its own result, or one made from it")
+            if source and source.block is None and result.uses and self.block:
+                raise ValueError(f"{self.name} cannot be replaced with the result of an op that was erased")
         for result, value in zip(self.results, values, strict=True):
             result.replace_uses(value)
         self.discard()
@@ -472,6 +475,8 @@ def encode_attribute(info: OpInfo, name: str, value: object) -> Attribute:
     if not isinstance(name, str) or not name:
         raise TypeError(f"an attribute of {info.name} needs a name, not {name!r:.60}")
     try:
-        return info.encode(name, value)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"attribute '{name}' of {info.name} {error}") from None
+        return info.encode(check_text(name), value)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        problem = "cannot hold so large a number" if isinstance(error, OverflowError) else error
+        raise kind(f"attribute {name!r} of {info.name} {problem}") from None

@@ -50,7 +50,7 @@ def about_variables(variables: Sequence[VariableOutcome]) -> list[Diagnostic]:
     kept = [
         Diagnostic(
             "remark",
-            f"kept variable '{variable.name}': {variable.message} [{variable.reason}]",
+            f"variable '{variable.name}' stays: {variable.message} [{variable.reason}]",
             variable.location,
             _blame(variable.culprit, variable.culprit_location) if variable.culprit else (),
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 from tfcall_opt.inline.decisions import Decision
 from tfcall_opt.inline.rules import Reason
-from tfcall_opt.ir.locations import Location, NodeLocation, SourceLocation
+from tfcall_opt.ir.locations import ByteLocation, Location, NodeLocation, SourceLocation
 from tfcall_opt.pipeline.findings import Census, Findings, VariableOutcome
 from tfcall_opt.reports.calls import CallReport, Counts
 from tfcall_opt.reports.python_lines import python_line
@@ -75,6 +75,8 @@ def _location(location: Location) -> Json | None:
     elif isinstance(place, NodeLocation):
         found = {"file": place.file, "line": None, "column": None}
         found |= {"node": place.node or None, "function": place.function or None}
+    elif isinstance(place, ByteLocation):
+        found = {"file": place.file, "line": None, "column": None, "byte": place.offset}
     else:
         return None
     if frame := python_line(location):

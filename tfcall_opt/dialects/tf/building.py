@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.dialects.tf.dtypes import BY_NAME
+from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT, BY_NAME
 from tfcall_opt.dialects.tf.opinfo import definition_of
 from tfcall_opt.dialects.tf.ops import tf
 from tfcall_opt.dialects.tf.shapes.lattice import refined
@@ -60,6 +60,8 @@ def _bound_by_operands(
     ]
     for argument, size in zip(definition.inputs, sizes, strict=True):
         elements = [without_reference(element_of(value.type)) for value in operands[start : start + size]]
+        for index, value in enumerate(operands[start : start + size], start):
+            _check_operand_type(info, definition, argument, index, value.type)
         start += size
         if argument.number_attr:
             bound[argument.number_attr] = IntegerAttr(size)
@@ -70,6 +72,16 @@ def _bound_by_operands(
             if getattr(first, "name", first) != getattr(element, "name", element):
                 raise TypeError(f"{info.name} needs operands of one dtype, not {first} and {element}")
     return bound
+
+
+def _check_operand_type(info: OpInfo, definition: OpDef, argument: ArgDef, index: int, type: Type) -> None:
+    if not isinstance(type, TensorType):
+        raise TypeError(f"operand #{index} of {info.name} must be a tensor, not {type}")
+    dtype = BY_ELEMENT.get(without_reference(type.element))
+    attr = definition.attrs.get(argument.type_attr or argument.type_list_attr)
+    allowed = attr.allowed if attr else (argument.type,)
+    if dtype and allowed and dtype.name not in allowed:
+        raise TypeError(f"operand #{index} of {info.name} must be {' or '.join(allowed)}, not {dtype.name}")
 
 
 def _elements(info: OpInfo, definition: OpDef, output: ArgDef, bound: dict[str, Attribute]) -> list[Type]:
@@ -85,7 +97,10 @@ def _elements(info: OpInfo, definition: OpDef, output: ArgDef, bound: dict[str, 
     element = BY_NAME[output.type].element if output.type else value(output.type_attr)
     if not isinstance(element, Type):
         raise TypeError(f"'{output.type_attr}' of {info.name} must be a dtype, not {element}")
-    return [element] * (value(output.number_attr).as_python() if output.number_attr else 1)
+    count = value(output.number_attr).as_python() if output.number_attr else 1
+    if count < 0:
+        raise ValueError(f"'{output.number_attr}' of {info.name} counts results, so it cannot be {count}")
+    return [element] * int(count)
 
 
 tf.provide(RESULT_TYPES, _result_types)

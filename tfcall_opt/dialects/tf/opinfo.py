@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from tfcall_opt.dialects.tf.dtypes import BY_NAME
 from tfcall_opt.dialects.tf.types import ShapeAttr, TfType
 from tfcall_opt.ir.attributes import ArrayAttr
-from tfcall_opt.ir.conversion import to_attribute
+from tfcall_opt.ir.conversion import check_text, to_attribute
 from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.spelling import Attribute, from_bytes
@@ -48,13 +49,26 @@ class TfOpInfo(OpInfo):
     def encode(self, name: str, value: object) -> Attribute:
         definition = definition_of(self)
         attr = definition.attrs.get(name) if definition else None
+        if definition and attr is None and name not in self.inherent:
+            _refuse_misspelling(name, definition)
         if attr is None or isinstance(value, Attribute):
             return to_attribute(
                 _with_strings(value), "StringAttr" if name == "device" else self.inherent.get(name, "")
             )
-        if attr.kind == "string" and attr.allowed and value not in attr.allowed:
+        encoded = attribute_of_kind(value, attr.kind)
+        if attr.kind == "string" and attr.allowed and encoded.as_python() not in attr.allowed:
             raise ValueError(f"must be one of {', '.join(attr.allowed)}, not {value!r:.60}")
-        return attribute_of_kind(value, attr.kind)
+        return encoded
+
+
+def _refuse_misspelling(name: str, definition: OpDef) -> None:
+    """An op may carry attributes of any name, but one that is nearly the op's own would be ignored."""
+    if name != "device" and not name.startswith("_") and "." not in name:
+        from difflib import get_close_matches
+
+        known = {own.lower(): own for own in definition.attrs if len(own) > 1}
+        for match in get_close_matches(name.lower(), known, 1, 0.85):
+            raise TypeError(f"does not exist; did you mean '{known[match]}'?")
 
 
 def definition_of(info: OpInfo) -> OpDef | None:
@@ -64,10 +78,14 @@ def definition_of(info: OpInfo) -> OpDef | None:
 def attribute_of_kind(value: Any, kind: str) -> Attribute:
     """A Python value, or a default from the table, as an attribute of one of an OpDef's kinds."""
     if kind.startswith("list("):
+        if getattr(value, "ndim", None) == 1:
+            value = value.tolist()
         if not isinstance(value, list | tuple):
             raise TypeError(f"must be a {kind}, not {value!r:.60}")
         return ArrayAttr(tuple([attribute_of_kind(item, kind[len("list(") : -1]) for item in value]))
     if kind == "shape" and not isinstance(value, Attribute):
+        if value is not None and not isinstance(value, Iterable):
+            raise TypeError(f"must be a shape, such as (2, None), not {value!r:.60}")
         return ShapeAttr(None if value is None else tuple([_size(size) for size in value]))
     if kind == "type" and isinstance(value, str) and value in BY_NAME:
         return BY_NAME[value].element
@@ -90,9 +108,9 @@ def _size(size: Any) -> int | None:
 
 def _with_strings(value: Any) -> object:
     """An array of strings as a constant. Only TensorFlow has an element type for those."""
-    if not hasattr(value, "flat") or value.dtype.kind not in "OSU":
+    if isinstance(value, type) or not hasattr(value, "flat") or value.dtype.kind not in "OSU":
         return value
     items = [from_bytes(item) if isinstance(item, bytes) else item for item in value.reshape(-1).tolist()]
     if not all(isinstance(item, str) for item in items):
         raise TypeError("cannot hold an array of objects other than bytes and str")
-    return DenseStringsAttr.of(TensorType(value.shape, TfType("string")), items)
+    return DenseStringsAttr.of(TensorType(value.shape, TfType("string")), [*map(check_text, items)])
