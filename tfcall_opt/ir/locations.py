@@ -202,12 +202,14 @@ class ByteLocation(Place):
 class SourceLocation(Place):
     """A place in the input. A `loc(...)` written there changes what prints, not what is blamed."""
 
-    __slots__ = ("offset", "source")
+    __slots__ = ("alias", "offset", "source")
 
     def __init__(self, source: Source, offset: int, attribute: LocationAttr | None = None) -> None:
         self.source = source
         self.offset = offset
         self.attribute = attribute
+        # What a `loc(#alias)` here names, until something resolves it.
+        self.alias: Location | None = None
 
     def __str__(self) -> str:
         line, column = self.source.line_and_column(self.offset)
@@ -216,7 +218,22 @@ class SourceLocation(Place):
     def printing_as(self, attribute: LocationAttr) -> Place:
         return SourceLocation(self.source, self.offset, attribute)
 
+    def same_as(self, other: Location) -> bool:
+        """Two plain places need no lines and columns to be told apart."""
+        if (
+            isinstance(other, SourceLocation)
+            and self.source is other.source
+            and (self.attribute or self.alias or other.attribute or other.alias) is None
+        ):
+            return self.offset == other.offset
+        return super().same_as(other)
+
+    def _origins(self) -> tuple[Location, ...]:
+        return (self.alias,) if self.alias else ()
+
     def _combine(self) -> LocationAttr:
+        if self.alias:
+            return self.alias.resolve()
         start = self.source.line_and_column(self.offset)
         return FileLoc(self.source.name, *start, *start)
 

@@ -12,7 +12,15 @@ from tfcall_opt.formats.text.scanner import Scanner
 from tfcall_opt.ir.attributes import AffineAttr
 from tfcall_opt.ir.limits import MAX_ATTRIBUTE_DEPTH
 
-Expression = int | str | tuple["Expression", str, "Expression"]
+
+class _Binary:
+    def __init__(self, left: Expression, symbol: str, right: Expression) -> None:
+        self.left = left
+        self.symbol = symbol
+        self.right = right
+
+
+Expression = int | str | _Binary
 
 _EVALUATE: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
@@ -94,40 +102,53 @@ class _Reader:
 
 
 def _has_dimension(expression: Expression) -> bool:
-    if isinstance(expression, tuple):
-        return _has_dimension(expression[0]) or _has_dimension(expression[2])
+    if isinstance(expression, _Binary):
+        return _has_dimension(expression.left) or _has_dimension(expression.right)
     return str(expression).startswith("d")
 
 
 def _combine(left: Expression, symbol: str, right: Expression) -> Expression:
     commutes = symbol in "+*"
     if isinstance(left, int) and isinstance(right, int):
-        return _EVALUATE[symbol](left, right) if commutes or right > 0 else (left, symbol, right)
+        return _EVALUATE[symbol](left, right) if commutes or right > 0 else _Binary(left, symbol, right)
     if commutes and (isinstance(left, int) or (_has_dimension(right) and not _has_dimension(left))):
         left, right = right, left
     if (symbol, right) in (("*", 0), ("mod", 1)):
         return 0
     if right == (0 if symbol == "+" else 1):
         return left
-    if commutes and isinstance(left, tuple) and left[1] == symbol and isinstance(left[2], int):
+    if commutes and isinstance(left, _Binary) and left.symbol == symbol and isinstance(left.right, int):
         if isinstance(right, int):
-            return _combine(left[0], symbol, _EVALUATE[symbol](left[2], right))
-        return _combine(_combine(left[0], symbol, right), symbol, left[2])
-    return left, symbol, right
+            return _combine(left.left, symbol, _EVALUATE[symbol](left.right, right))
+        return _combine(_combine(left.left, symbol, right), symbol, left.right)
+    return _Binary(left, symbol, right)
 
 
 def _spell(expression: Expression, parenthesize: bool = False) -> str:
-    match expression:
-        case (left, "*", -1):
-            text = f"-{_spell(left, True)}"
-        case (left, "+", int(constant)) if constant < 0:
-            text = f"{_spell(left)} - {-constant}"
-        case (left, "+", (right, "*", -1)):
-            text = f"{_spell(left)} - {_spell(right, isinstance(right, tuple) and right[1] == '+')}"
-        case (left, "+", (right, "*", int(factor))) if factor < 0:
-            text = f"{_spell(left)} - {_spell(right, True)} * {-factor}"
-        case (left, symbol, right):
-            text = f"{_spell(left, symbol != '+')} {symbol} {_spell(right, symbol != '+')}"
-        case _:
-            return str(expression)
+    if not isinstance(expression, _Binary):
+        return str(expression)
+    left, symbol, right = expression.left, expression.symbol, expression.right
+    if symbol == "*" and right == -1:
+        text = f"-{_spell(left, True)}"
+    elif symbol == "+":
+        text = f"{_spell(left)} {_spell_addend(right)}"
+    else:
+        text = f"{_spell(left, True)} {symbol} {_spell(right, True)}"
     return f"({text})" if parenthesize else text
+
+
+def _spell_addend(addend: Expression) -> str:
+    """With its sign: a negative one is subtracted."""
+    if isinstance(addend, int) and addend < 0:
+        return f"- {-addend}"
+    if (
+        isinstance(addend, _Binary)
+        and addend.symbol == "*"
+        and isinstance(addend.right, int)
+        and addend.right < 0
+    ):
+        term, factor = addend.left, -addend.right
+        if factor == 1:
+            return f"- {_spell(term, isinstance(term, _Binary) and term.symbol == '+')}"
+        return f"- {_spell(term, True)} * {factor}"
+    return f"+ {_spell(addend)}"

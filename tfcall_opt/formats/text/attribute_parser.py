@@ -40,10 +40,11 @@ A = TypeVar("A", bound=Attribute)
 TENSOR_SPELLING = r"tensor<[^<>\n]*+(?:<[^<>\n]*+(?:<[^<>\n]*+>)?>)?>"
 # Bounded, so that it gives up early on a constant's weights.
 DICTIONARY_SPELLING = r"\{[^{}\n]{0,2000}+\}"
-_guess_type = re.compile(rf"{TENSOR_SPELLING}|![\w.]++(?![<$-])").match
+_TYPE_SPELLING = rf"{TENSOR_SPELLING}|![\w.]++(?![<$-])"
+_guess_type = re.compile(_TYPE_SPELLING).match
 _guess_dictionary = re.compile(DICTIONARY_SPELLING).match
 _guess_entry = re.compile(r'[\w.]++ = (?:"[^"\n]{0,500}+"|\[[^]\n]{0,2000}+\]|[\w :]{1,50}+)(?=[,}])').match
-_guess_signature = re.compile(rf"\([^()\n]*+\) -> (?:\([^()\n]*+\)|{TENSOR_SPELLING})").match
+_guess_signature = re.compile(rf"\([^()\n]*+\) -> (?:\([^()\n]*+\)|{_TYPE_SPELLING})").match
 SIGIL_NAME = re.compile(rf"[#!]{SUFFIX_ID}")
 _MAX_EXPANDED_ALIAS = 1 << 30
 
@@ -182,26 +183,30 @@ class AttributeParser(AttributeReader):
 
     def define_alias(self) -> None:
         start, name = self.pos, self.token(SIGIL_NAME, "an alias name")
-        if name in self.aliases or "." in name:
+        if name in self.aliases or name in self.location_aliases.defined or "." in name:
             raise self.error(
                 f"alias {name} " + ("may not hold a dot" if "." in name else "is defined twice"), start
             )
         self.expect("=")
         self._deepest = self._expansion = 0
-        self.aliases[name] = value = self.type() if name[0] == "!" else self.attribute()
-        if not isinstance(value, LocationAttr):
-            self._alias_measures[name] = self._deepest, self._expansion + self.end - start
-            if self._expansion > _MAX_EXPANDED_ALIAS:
-                raise self.error(f"the aliases nested in {name} expand to more than a gigabyte", start)
+        value = self.type() if name[0] == "!" else self.attribute()
+        if isinstance(value, LocationAttr):
+            self.location_aliases.define(name).attribute = value
+            return
+        self.aliases[name] = value
+        self._alias_measures[name] = self._deepest, self._expansion + self.end - start
+        if self._expansion > _MAX_EXPANDED_ALIAS:
+            raise self.error(f"the aliases nested in {name} expand to more than a gigabyte", start)
 
     def _alias(self, name: str, start: int) -> Attribute:
-        if name not in self.aliases:
+        value = self.aliased(name)
+        if value is None:
             raise UndefinedAliasError(f"alias {name} is not defined", self.location(start))
         depth, size = self._alias_measures.get(name, (1, 0))
         self._expansion += size
         self._enter(depth - 1)
         self._depth -= depth - 1
-        return self.aliases[name]
+        return value
 
     def _dialect_symbol(self) -> Attribute:
         """An alias, or a dialect's `!name.body`, `!name<body>`, or the same with `#`."""
@@ -236,14 +241,14 @@ class AttributeParser(AttributeReader):
         """Opaque text with its aliases written out, since their definitions are not printed again."""
 
         def expand(found: re.Match[str]) -> str:
-            value = self.aliases.get(found[2]) if found[2] else None
+            value = self.aliased(found[2]) if found[2] else None
             if value is None:
                 return found[0]
             is_inner_location = isinstance(value, LocationAttr) and not found[1]
             return (found[1] or "") + (str(value)[len("loc(") : -1] if is_inner_location else str(value))
 
         pattern = rf"{STRING}|//.*|%{SUFFIX_ID}#\d+|(=\s*)?({SIGIL_NAME.pattern})(?!<)"
-        return re.sub(pattern, expand, text) if self.aliases else text
+        return re.sub(pattern, expand, text) if self.aliases or self.location_aliases.defined else text
 
 
 # Each reads what follows `!dialect.` or `#dialect.`, or returns None to keep it as opaque text.

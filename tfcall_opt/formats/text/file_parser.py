@@ -45,7 +45,8 @@ class _FileParser(Parser):
         block = Block()
         while not self.at_end():
             if self.at(("#", "!")):
-                self.define_alias()
+                if not (self.at("#") and self.location_aliases.read_definitions(self, self.aliases)):
+                    self.define_alias()
             elif self.accept("{-#"):
                 self._resources()
             else:
@@ -54,7 +55,9 @@ class _FileParser(Parser):
                 self._top_level_operation(block)
         self.values.check_all_defined()
         self.labels.check_all_defined()
-        for location, offset in self.deferred_locations:
+        # An alias that is still awaited is no location, so reading it gives the right error.
+        awaited = [(alias, alias.first_use) for alias in self.location_aliases.awaited.values()]
+        for location, offset in sorted([*awaited, *self.deferred_locations], key=lambda use: use[1]):
             self.advance(offset)
             location.attribute = location_attribute(self)
         for op in self._verbatim:

@@ -14,20 +14,24 @@ from tfcall_opt.formats.text.attribute_parser import DICTIONARY_SPELLING, TENSOR
 from tfcall_opt.formats.text.scanner import SUFFIX_ID
 from tfcall_opt.formats.text.state import Argument, ParserState
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
-from tfcall_opt.ir.core import Block, Operation, Value
+from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.limits import MAX_REGION_DEPTH
-from tfcall_opt.ir.locations import UNKNOWN, SourceLocation
+from tfcall_opt.ir.locations import UNKNOWN, UNKNOWN_LOC, Location, SourceLocation
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.types import FunctionType, Type
 
+_LINE_END = r'([^\n]{1,2000}+)\n[ \n]*+(?=[%"}^a-km-z])'
 # The groups are the op's name, its operands and the rest of the line.
-_GENERIC_LINE = r'"([^"\\\n]++)"\(([^)\n]*+)\)([^\n]{1,2000}+)\n[ \n]*+(?=[%"}^a-km-z])'
+_GENERIC_LINE = rf'"([^"\\\n]++)"\(([^)\n]*+)\){_LINE_END}'
 match_line = re.compile(rf"(?:(%{SUFFIX_ID}) = )?{_GENERIC_LINE}").match
 _WRAPPED_LINE = rf"(?:(%{SUFFIX_ID}), )?(%{SUFFIX_ID}) = ([a-z_. ]++){_GENERIC_LINE}"
-ALIASED_LOCATION = re.compile(rf"loc(\(#{SUFFIX_ID}\))")
+_REGION_OPENING = rf'(%{SUFFIX_ID})(:2)? = "([^"\\\n]++)"\(([^)\n]*+)\) \(\{{\n *+'
+_REGION_CLOSING = rf"\}}\)(?! <){_LINE_END}"
+ALIASED_LOCATION = re.compile(rf"loc\((#{SUFFIX_ID})\)")
 _match_parts = re.compile(rf"(?: <({DICTIONARY_SPELLING})>)?(?: ({DICTIONARY_SPELLING}))? : (.*)").match
 _match_argument = re.compile(
-    rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?, (?=%)"
+    rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?"
+    rf"(?: loc\((unknown|#{SUFFIX_ID})\))?, (?=%)"
 ).match
 
 # What a generic op's line says after its operands: op, attributes, operand types and result types.
@@ -38,6 +42,7 @@ class RememberedLines:
     def __init__(self, parser: ParserState) -> None:
         self._parser = parser
         self.ops: dict[str, OpInfo] = {}
+        self.ops_with_regions: set[str] = set()
         self.templates: dict[tuple[str, str], _Template] = {}
         # By the words before the quoted name: puts an op into another, which has one result more.
         self.wrappers: dict[str, Callable[[Operation], Operation]] = {}
@@ -46,6 +51,8 @@ class RememberedLines:
         self._plain(block)
         if self.wrappers:
             self._wrapped(block)
+        if self.ops_with_regions:
+            self._with_region(block)
 
     def _plain(self, block: Block) -> None:
         """Read on while each line is a kind that was seen before, with operands that are in order."""
@@ -54,7 +61,7 @@ class RememberedLines:
         position, last, previous = parser.pos, block.last, None
         while line := match_line(text, position):
             result, name, operand_text, rest = line.groups()
-            template, alias = templates.get((name, rest)), None
+            template, alias = templates.get((name, rest)), ""
             if template is None:
                 template, alias = self._look_closer(name, rest)
             if template is None or result in visible:
@@ -65,7 +72,7 @@ class RememberedLines:
                 break
             location = SourceLocation(source, line.start(2) - 1)
             if alias:
-                parser.deferred_locations.append((location, line.end(4) - len(alias)))
+                location.alias = self._alias(alias, line.end(4))
             op = Operation(info, operands, outputs, attrs, location)
             if result is not None:
                 visible[result] = op.results[0]
@@ -87,7 +94,7 @@ class RememberedLines:
         while parser.region_depth < MAX_REGION_DEPTH and (line := match(text, parser.pos)):
             first, last, prefix, name, operand_text, rest = line.groups()
             wrap = self.wrappers.get(prefix)
-            template, alias = templates.get((name, rest)), None
+            template, alias = templates.get((name, rest)), ""
             if template is None:
                 template, alias = self._look_closer(name, rest)
             if wrap is None or template is None or first in visible or last in visible or first == last:
@@ -98,17 +105,52 @@ class RememberedLines:
                 return
             location = SourceLocation(source, line.start(4) - 1)
             if alias:
-                parser.deferred_locations.append((location, line.end(6) - len(alias)))
+                location.alias = self._alias(alias, line.end(6))
             op = wrap(Operation(info, operands, outputs, attrs, location))
             if first is not None:
                 visible[first] = op.results[0]
             visible[last] = block.insert(op, None).results[-1]
             parser.end, parser.pos = line.end(6), line.end()
 
-    def _look_closer(self, name: str, rest: str) -> tuple[_Template | None, str | None]:
-        """The template of a line that is not remembered as a whole, and the `(#alias)` of its location."""
+    def _with_region(self, block: Block) -> None:
+        """The same for ops with one or two results, and one region of nothing but plain lines."""
+        parser = self._parser
+        text, source, values, visible = parser.text, parser.source, parser.values, parser.values.visible
+        match_opening, match_closing = re.compile(_REGION_OPENING).match, re.compile(_REGION_CLOSING).match
+        while parser.region_depth < MAX_REGION_DEPTH and (opening := match_opening(text, parser.pos)):
+            result, is_pair, name, operand_text = opening.groups()
+            if name not in self.ops_with_regions or result in visible:
+                return
+            body, outer_names, end = Block(), len(visible), parser.end
+            parser.pos = opening.end()
+            self._plain(body)
+            values.forget_since(outer_names)
+            closing = match_closing(text, parser.pos) if body.first else None
+            template, alias = self._look_closer(name, closing[1]) if closing else (None, "")
+            operands = typed_operands(visible, operand_text, template[2]) if template else None
+            if not closing or not template or operands is None or len(template[3]) != (2 if is_pair else 1):
+                for op in body.ops():
+                    op.discard()
+                parser.end, parser.pos = end, opening.start()
+                return
+            location = SourceLocation(source, opening.start(3) - 1)
+            if alias:
+                location.alias = self._alias(alias, closing.end(1))
+            op = block.insert(
+                Operation(template[0], operands, template[3], template[1], location, (Region(body),)), None
+            )
+            visible[result] = op.results[0]
+            if is_pair:
+                visible[result + "#0"], visible[result + "#1"] = op.results
+            parser.end, parser.pos = closing.end(1), closing.end()
+
+    def _look_closer(self, name: str, rest: str) -> tuple[_Template | None, str]:
+        """The template of a line that is not remembered as a whole, and the alias of its location."""
         kind, alias = split_location(rest)
         return self.templates.get((name, kind)) or self._template_from_parts(name, kind), alias
+
+    def _alias(self, name: str, line_end: int) -> Location:
+        return self._parser.location_aliases.use(name, line_end - len(name) - len("()"))
 
     def _template_from_parts(self, name: str, rest: str) -> _Template | None:
         """A new kind of line often combines an op, dictionaries and a signature that were seen before."""
@@ -128,25 +170,31 @@ class RememberedLines:
         template = self.templates[name, rest] = info, attrs, signature.inputs, signature.results
         return template
 
-    def arguments(self) -> Iterator[tuple[Argument, DictAttr]]:
+    def arguments(self, has_attributes: bool = True) -> Iterator[tuple[Argument, DictAttr]]:
         """Read `%name: type {attributes}, ` for as long as those types and attributes were seen before."""
         parser = self._parser
         text, source, known = parser.text, parser.source, parser.by_spelling
         while found := _match_argument(text, parser.pos):
-            name, type_text, attrs_text = found.groups()
+            name, type_text, attrs_text, written = found.groups()
             type, attrs = known.get(type_text), known.get(attrs_text) if attrs_text else NO_ATTRIBUTES
-            if not isinstance(type, Type) or not isinstance(attrs, DictAttr):
+            if (
+                not isinstance(type, Type)
+                or not isinstance(attrs, DictAttr)
+                or (attrs_text and not has_attributes)
+            ):
                 return
-            start = parser.pos
+            location = SourceLocation(source, parser.pos, UNKNOWN_LOC if written == "unknown" else None)
+            if written and written != "unknown":
+                location.alias = parser.location_aliases.use(written, found.start(4) - 1)
             parser.end = parser.pos = found.end()
-            yield ((name, start), type, SourceLocation(source, start)), attrs
+            yield ((name, location.offset), type, location), attrs
 
 
-def split_location(rest: str) -> tuple[str, str | None]:
-    """A line's end without its `loc(#alias)`, if it has one, and that `(#alias)`."""
+def split_location(rest: str) -> tuple[str, str]:
+    """A line's end without its `loc(#alias)`, if it has one, and that alias."""
     kind, _, last_word = rest.rpartition(" ")
     found = ALIASED_LOCATION.fullmatch(last_word)
-    return (kind, found[1]) if found else (rest, None)
+    return (kind, found[1]) if found else (rest, "")
 
 
 def typed_operands(visible: dict[str, Value], operand_text: str, types: Sequence[Type]) -> list[Value] | None:

@@ -42,9 +42,7 @@ def _leaf(parser: AttributeReader) -> LocationAttr | None:
     if found is None:
         return None
     alias, file, line, column = found.groups()
-    leaf = (
-        parser.aliases.get(alias) if alias else FileLoc(file, int(line), int(column), int(line), int(column))
-    )
+    leaf = parser.aliased(alias) if alias else FileLoc(file, int(line), int(column), int(line), int(column))
     if not isinstance(leaf, LocationAttr):
         return None
     parser.advance(found.end())

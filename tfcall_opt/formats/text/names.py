@@ -59,7 +59,8 @@ class Names:
             while op is not None:
                 results, hints = op.results, hints_by_op[op.info]
                 if len(results) != 1:
-                    self._name_groups(op, hints(op) if hints and results else {})
+                    if results:
+                        self._name_groups(op, hints(op) if hints else {})
                 elif hints is None:
                     values[results[0]] = f"%{self._number}"
                     self._number += 1
@@ -83,7 +84,11 @@ class Names:
         while pending:
             region = pending.pop()
             self.enter(region)
-            pending += [inner for block in region.blocks for op in block for inner in op.regions]
+            for block in region.blocks:
+                op = block.first
+                while op is not None:
+                    pending += op.regions
+                    op = op.next
 
     def _name_arguments(self, block: Block, is_entry: bool, hint: str | None) -> None:
         if is_entry and hint is None:
@@ -94,23 +99,29 @@ class Names:
             self.values.update({argument: self._fresh(hint) for argument in block.arguments})
 
     def _name_groups(self, op: Operation, hints: Mapping[int, str]) -> None:
-        results = op.results
+        results, values = op.results, self.values
         if len(hints) == len(results):
-            names = [*map(self._fresh, hints.values())]
-            self.values.update(zip(results, names, strict=True))
+            names = []
+            for index, hint in hints.items():
+                name = values[results[index]] = self._fresh(hint)
+                names.append(name)
             self.definitions[op] = ", ".join(names)
+            return
+        if not hints:
+            name = self._fresh(None)
+            for result in results:
+                values[result] = f"{name}#{result.index}"
+            self.definitions[op] = f"{name}:{len(results)}"
             return
         starts = [*hints] if 0 in hints else [0, *hints]
         definitions = []
         for start, stop in zip(starts, [*starts[1:], len(results)], strict=True):
             name = self._fresh(hints.get(start))
             if stop - start == 1:
-                self.values[results[start]] = name
+                values[results[start]] = name
                 definitions.append(name)
             else:
-                self.values.update(
-                    {results[index]: f"{name}#{index - start}" for index in range(start, stop)}
-                )
+                values.update({results[index]: f"{name}#{index - start}" for index in range(start, stop)})
                 definitions.append(f"{name}:{stop - start}")
         self.definitions[op] = ", ".join(definitions)
 

@@ -122,7 +122,7 @@ class Parser(ParserState):
         if not self.at("loc"):
             return location
         if aliased := self.match(ALIASED_LOCATION):
-            self.deferred_locations.append((location, aliased.start(1)))
+            location.alias = self.location_aliases.use(aliased[1], aliased.start(1) - 1)
         elif self.accept_keyword("loc"):
             start, depth = self.pos, self._depth
             try:
@@ -162,7 +162,7 @@ class Parser(ParserState):
         start = self.pos
         if label := self.match(_LABEL):
             block = self.labels.define(label[0], start)
-            arguments = self.bracketed("(", self.argument) if self.at("(") else ()
+            arguments = self._block_arguments() if self.at("(") else ()
             self.expect(":")
         elif self.at("^"):
             raise self.expected("a block label")
@@ -171,6 +171,13 @@ class Parser(ParserState):
         for name, type, location in arguments:
             self.values.define(name, block.add_argument(type, location))
         return block
+
+    def _block_arguments(self) -> list[Argument]:
+        arguments = []
+        for _ in self.items("(", ")"):
+            arguments += [argument for argument, _ in self.lines.arguments(has_attributes=False)]
+            arguments.append(self.argument())
+        return arguments
 
     def symbol_table_body(self, block: Block) -> None:
         self._block_body(block)
@@ -202,6 +209,8 @@ class Parser(ParserState):
         for (name, offset), count in groups:
             for index in range(count):
                 define((f"{name}#{index}" if index else name, offset), next(remaining))
+            if count > 1:
+                self.values.visible[f"{name}#0"] = self.values.visible[name]
         return op
 
     def _result_groups(self) -> Sequence[tuple[ValueRef, int]]:
@@ -249,6 +258,8 @@ class Parser(ParserState):
         regions = []
         for _ in self.items("(", ")") if self.at("(") else ():
             regions.append(self.region(info))
+        if len(regions) == 1 and not info.is_symbol_table and not info.is_isolated:
+            self.lines.ops_with_regions.add(info.name)
         attrs = self.all_attributes(info, properties, self.optional_dictionary(), location)
         if not self.accept(":"):
             raise self.expected("':'")

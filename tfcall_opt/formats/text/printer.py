@@ -51,6 +51,7 @@ class Printer:
         self.write = self.pieces.append
         self.indent = ""
         self._default_dialect = "builtin"
+        self._signatures: dict[tuple[object, ...], str] = {}
         self._generic_parts: dict[tuple[OpInfo, DictAttr], tuple[str, str, str]] = {}
         # What comes before the operands and before their types, for generic ops without a location.
         self._plain_parts: dict[tuple[OpInfo, DictAttr], tuple[str, str]] = {}
@@ -68,7 +69,14 @@ class Printer:
         return ", ".join(map(self.speller.__getitem__, map(_type_of, values)))
 
     def signature(self, op: Operation) -> str:
-        return f"({self.types(op.operands)}) -> {self.result_types(op.result_types)}"
+        """Spelled once for all the ops that have it."""
+        key = (len(op.results), *map(_type_of, op.operands), *map(_type_of, op.results))
+        text = self._signatures.get(key)
+        if text is None:
+            text = self._signatures[key] = (
+                f"({self.types(op.operands)}) -> {self.result_types(op.result_types)}"
+            )
+        return text
 
     def result_types(self, types: Sequence[Type]) -> str:
         return spell_results(types, self.speller)
@@ -123,13 +131,14 @@ class Printer:
         return f"  // {count}: {labels}" if blocks else "  // no predecessors"
 
     def _block_body(self, op: Operation | None, stop: Operation | None) -> None:
-        """Most ops are generic, with one result and no regions; those are printed right here."""
+        """Most ops are generic, with at most one result and no regions; those are printed right here."""
         names, speller, write, indent = self.names.values, self.speller, self.write, self.indent
         plain = self._plain_parts
         while op is not None and op is not stop:
             results, operands = op.results, op.operands
-            parts = plain.get((op.info, op.attrs)) or self._plain(op)
-            if parts is None or len(results) != 1 or op.regions or op.successors:
+            is_flat = len(results) < 2 and not op.regions and not op.successors
+            parts = (plain.get((op.info, op.attrs)) or self._plain(op)) if is_flat else None
+            if parts is None:
                 self._operation(op)
                 op = op.next
                 continue
@@ -145,16 +154,18 @@ class Printer:
                 passed, types = self.values(operands), self.types(operands)
             else:
                 passed = types = ""
-            (result,) = results
-            returned = speller[result.type]
-            if returned[0] == "(":
-                returned = f"({returned})"
-            write(f"{indent}{names[result]} = {parts[0]}{passed}{parts[1]}{types}) -> {returned}\n")
+            if results:
+                returned = speller[results[0].type]
+                if returned[0] == "(":
+                    returned = f"({returned})"
+                write(f"{indent}{names[results[0]]} = {parts[0]}{passed}{parts[1]}{types}) -> {returned}\n")
+            else:
+                write(f"{indent}{parts[0]}{passed}{parts[1]}{types}) -> ()\n")
             op = op.next
 
     def _plain(self, op: Operation) -> tuple[str, str] | None:
         info = op.info
-        if self.options.debuginfo or self.forms[info] or is_kept_as_text(op) or op.regions:
+        if self.options.debuginfo or (self.forms[info] and not self.options.generic) or is_kept_as_text(op):
             return None
         name, properties, others = self._parts(op)
         parts = self._plain_parts[info, op.attrs] = name, f"){properties}{others} : ("
@@ -186,14 +197,18 @@ class Printer:
         """Print an op in generic form, from its name to its type."""
         write = self.write
         name, properties, attributes = self._parts(op)
-        write(f"{name}{self.values(op.operands)})")
+        opening = f"{name}{self.values(op.operands)})" if op.operands else name + ")"
         if op.successors:
-            write(f"[{', '.join([self.names.blocks[block] for block in op.successors])}]")
-        write(properties)
-        for index, region in enumerate(op.regions):
-            write(", " if index else " (")
+            opening += f"[{', '.join([self.names.blocks[block] for block in op.successors])}]"
+        if not op.regions:
+            write(f"{opening}{properties}{attributes} : {self.signature(op)}")
+            return
+        before = f"{opening}{properties} ("
+        for region in op.regions:
+            write(before)
             self.region(region)
-        write(f"{')' if op.regions else ''}{attributes} : {self.signature(op)}")
+            before = ", "
+        write(f"){attributes} : {self.signature(op)}")
 
     def properties_and_attributes(self, op: Operation) -> str:
         return "".join(self._parts(op)[1:])

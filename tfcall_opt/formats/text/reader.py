@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfcall_opt.formats.text.location_aliases import LocationAliases
 from tfcall_opt.formats.text.scanner import Scanner
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.diagnostics import OptError
@@ -16,6 +17,12 @@ class AttributeReader(Scanner):
         super().__init__(source)
         self.context = context
         self.aliases: dict[str, Attribute] = {}
+        self.location_aliases = LocationAliases()
+
+    def aliased(self, name: str) -> Attribute | None:
+        """What an alias stands for, if it is defined by now."""
+        location = self.location_aliases.defined.get(name)
+        return location.resolve() if location else self.aliases.get(name)
 
     def attribute(self) -> Attribute:
         raise NotImplementedError

@@ -15,7 +15,8 @@ ValueRef = tuple[str, int]
 class ValueNames:
     def __init__(self, scanner: Scanner) -> None:
         self._scanner = scanner
-        # In order of definition, so that leaving a region drops a suffix. `%a#0` is kept as `%a`.
+        # In order of definition, so that leaving a region drops a suffix. `%a#0` is kept as `%a`,
+        # and the first of several results as both.
         self.visible: dict[str, Value] = {}
         self.awaited: dict[str, tuple[Value, int]] = {}
 

@@ -7,7 +7,7 @@ from tfcall_opt.formats.text.generic import merged_attributes
 from tfcall_opt.formats.text.scopes import ValueNames, ValueRef
 from tfcall_opt.ir.attributes import DictAttr
 from tfcall_opt.ir.context import Context
-from tfcall_opt.ir.locations import Location, SourceLocation
+from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.source import Source
 from tfcall_opt.ir.spelling import Attribute
@@ -22,8 +22,8 @@ class ParserState(AttributeParser):
         super().__init__(source, context)
         self.values = ValueNames(self)
         self.region_depth = 0
-        # Locations whose aliases may be defined further down, with where each is written.
-        self.deferred_locations: list[tuple[SourceLocation, int]] = []
+        # Locations that hold an alias which is defined further down, with where each is written.
+        self.deferred_locations: list[tuple[Location, int]] = []
         self._merged_attributes: dict[tuple[OpInfo, Attribute | None, DictAttr], DictAttr] = {}
 
     def all_attributes(
