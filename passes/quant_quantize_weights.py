@@ -2,17 +2,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tfcall_opt.dialects.tf.calls import build_partitioned_call
 from tfcall_opt.dialects.tf.ops import CONST, build_cast, build_constant, tf
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.spelling import SymbolRefAttr
-from tfcall_opt.ir.symbols import has_body
+from tfcall_opt.ir.symbols import has_body, reference_to
 from tfcall_opt.ir.types import F32, FloatType, IntegerType, TensorType, element_of
 from tfcall_opt.pipeline.base import Pass, option
 from tfcall_opt.rewrite.rewriter import Rewriter
-from tfcall_opt.transforms.helper_functions import build_call, private_function
+from tfcall_opt.transforms.helper_functions import private_function
 from tfcall_opt.transforms.own_patterns import apply_patterns
 from tfcall_opt.transforms.quantizable_spots import SPOTS
 
@@ -74,7 +75,10 @@ class QuantQuantizeWeights(Pass):
         type = TensorType(constant.result.type.shape, _I8)
         # The tf.Identity keeps folders from making the floats again.
         stored = build.create(tf.op("Identity"), [build_constant(build, steps, type)], [type])
-        rewriter.replace(constant, build_call(build, callee, stored.results, constant.result_types).results)
+        call = build_partitioned_call(
+            build, reference_to(callee), stored.results, constant, {}, stateful=False
+        )
+        rewriter.replace(constant, call.results)
         self.statistics["weights-quantized"] += 1
         return True
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from tfcall_opt.dialects.tf.calls import build_partitioned_call
 from tfcall_opt.dialects.tf.ops import CONST, PARTITIONED_CALL
 from tfcall_opt.ir.attributes import UNIT, StringAttr
 from tfcall_opt.ir.cloning import clone_op
@@ -14,9 +15,9 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Value
 from tfcall_opt.ir.locations import FusedLoc, Location
 from tfcall_opt.ir.spelling import SymbolRefAttr
-from tfcall_opt.ir.symbols import has_body
+from tfcall_opt.ir.symbols import has_body, reference_to
 from tfcall_opt.rewrite.rewriter import Rewriter
-from tfcall_opt.transforms.helper_functions import build_call, private_function
+from tfcall_opt.transforms.helper_functions import private_function
 from tfcall_opt.transforms.own_patterns import apply_patterns
 
 OPSETS = ("TF", "XLA", "UNIFORM_QUANTIZED")
@@ -97,18 +98,19 @@ class Lifter:
         for spot, tail in self._ending_in[last.name]:
             if (chain := _chain_to(last, (spot.op, *tail.ops))) and _fits(spot, chain):
                 _list_attributes(chain[0], spot)
-                arguments = [*chain[0].operands, *[value for op in chain[:0:-1] for value in op.operands[1:]]]
-                callee = _composite(
-                    chain, arguments, self._free_name(f"composite_{spot.name}{tail.suffix}_fn")
-                )
-                self._table.insert(callee, self._function.next)
-                call = build_call(
-                    rewriter.before(last).at(callee.location), callee, arguments, last.result_types
-                )
-                call.set(_TRAIT, "fully_quantizable")
-                rewriter.replace(last, call.results)
+                self._outline(chain, self._free_name(f"composite_{spot.name}{tail.suffix}_fn"), rewriter)
                 return True
         return False
+
+    def _outline(self, chain: Sequence[Operation], name: str, rewriter: Rewriter) -> None:
+        # A bias comes before the shape of a tf.Reshape.
+        arguments = [*chain[0].operands, *[value for op in reversed(chain[1:]) for value in op.operands[1:]]]
+        callee, last = _composite(chain, arguments, name), chain[-1]
+        self._table.insert(callee, self._function.next)
+        build = rewriter.before(last).at(callee.location)
+        call = build_partitioned_call(build, reference_to(callee), arguments, last, {}, stateful=False)
+        call.set(_TRAIT, "fully_quantizable")
+        rewriter.replace(last, call.results)
 
     def _unmark(self, call: Operation, rewriter: Rewriter) -> bool:
         callee = call.attr("f", SymbolRefAttr).name
