@@ -28,7 +28,7 @@ SIGNATURE_DEFAULT = "tfcall.signature_default"  # from SignatureDef.defaults
 # On a result of a library function, and on a placeholder that is no argument.
 NAME = "tfcall.name"
 # On an op.
-NAMED_BY_NODE = "tfcall.named_by_node"  # its shared_name was empty, and so stood for the node's name
+NAMED_BY_NODE = "tfcall.named_by_node"  # its shared_name was empty (true) or absent (false)
 OUTPUT_NAMES = "tfcall.output_names"  # of an op without a definition, in a function: each as "name:index"
 OUTPUT_SHAPES = "_output_shapes"
 

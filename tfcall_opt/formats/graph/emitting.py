@@ -9,13 +9,16 @@ from tfcall_opt.dialects.tf.executor.ops import CONTROL, GRAPH, ISLAND, SINK, SO
 from tfcall_opt.dialects.tf.ops import CAST
 from tfcall_opt.dialects.tf.types import TfType, is_reference
 from tfcall_opt.formats.graph import conventions
-from tfcall_opt.formats.graph.definitions import BACK_EDGES, EXECUTOR_OPS, owns_state, plain_element
+from tfcall_opt.formats.graph.definitions import BACK_EDGES, owns_state, plain_element
+from tfcall_opt.formats.graph.frames import with_constants_in_frames
 from tfcall_opt.formats.graph.kinds import Kinds
 from tfcall_opt.formats.graph.nodes import Claim, Node, Port, identity, no_op, valid_name, wanted_name
 from tfcall_opt.formats.graph.ordering import is_check, ordered_effects
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.types import element_of
+
+_SWITCHES = ("Switch", "RefSwitch", "_SwitchN")
 
 
 class EffectOrder:
@@ -74,6 +77,7 @@ class Emitter:
         self.nodes: list[Node] = []
         self.ports: dict[Value, Port] = {}
         self._controls: dict[Value, list[Node]] = {}
+        self._anchors: dict[Port, Node] = {}
 
     def add(self, node: Node) -> Node:
         self.nodes.append(node)
@@ -147,6 +151,7 @@ class Emitter:
     def _graph(self, graph: Operation) -> list[Node]:
         """Gives the nodes whose control tokens it fetches."""
         *members, fetch = graph.body.ops()
+        start = len(self.nodes)
         has_frames = any(member.info is not ISLAND for member in members)
         for member in members:
             controls = self._awaited(member.operands)
@@ -164,6 +169,8 @@ class Emitter:
                 self.ports.update({value: (node, value.index) for value in member.results[:-1]})
             else:
                 self._island(member, controls, has_frames)
+        if has_frames:
+            self.nodes[start:] = with_constants_in_frames(self.nodes[start:])
         self.ports.update({result: self.ports[fetch.operands[result.index]] for result in graph.results})
         return self._awaited(fetch.operands)
 
@@ -172,34 +179,42 @@ class Emitter:
 
     def _island(self, island: Operation, controls: list[Node], has_frames: bool) -> None:
         """One of several ops, or none. Among v1 control flow, all of it runs in one frame, or is dead."""
-        body, location = island.body, island.location
-        yielded = body.terminator.operands
-        if has_frames and (body.first is not body.last or len(yielded) + len(controls) > 1):
-            controls = [*controls, *[self._anchor(value) for value in island.regions[0].captured_values()]]
-        gate = self._joined(controls, island)
-        start = len(self.nodes)
+        body, start = island.body, len(self.nodes)
         order = self._sequence(body)
-        inside = self.gate(self.nodes[start:], gate, spares_state=not has_frames)
-        for result, value in zip(island.results, yielded, strict=False):
-            port = self.ports[value]
+        inner, self.nodes[start:] = self.nodes[start:], []
+        yielded = [self.ports[value] for value in body.terminator.operands]
+        if has_frames:
+            captured = dict.fromkeys([self.ports[value] for value in island.regions[0].captured_values()])
+            own = {*inner}
+            firsts = [node.inputs for node in inner if own.isdisjoint(node.sources())]
+            firsts += [[port] for port in yielded if port[0] not in own]
+            if not all(captured.keys() <= {*inputs} for inputs in firsts):
+                controls = [*dict.fromkeys([*controls, *[self._anchor(port, island) for port in captured]])]
+        gate = self._joined(controls, island) if len(inner) > 1 else controls
+        self.nodes += inner
+        inside = self.gate(inner, gate, spares_state=not has_frames)
+        for result, port in zip(island.results, yielded, strict=False):
             awaited = order.awaited_by(port[0]) or ([] if port[0] in inside else gate)
-            if awaited and (result.uses or island.results[-1].uses):
-                port = (
-                    self.add(identity([port], location, *wanted_name(location, self._scope, "Identity"))),
-                    0,
-                )
-                port[0].controls = [*awaited]
+            if result.uses or island.results[-1].uses:
+                port = (self._relay(port, island, awaited), 0) if awaited else port
             self.ports[result] = port
         if island.results[-1].uses:
-            anchors = [self._anchor(result) for result in island.results[:-1]]
+            anchors = [self._anchor(self.ports[result], island) for result in island.results[:-1]]
             self._controls[island.results[-1]] = self._joined([*order.unfinished(), *anchors] or gate, island)
 
-    def _anchor(self, value: Value) -> Node:
-        """A node that is dead when the value is. A Switch is not: one of its outputs always lives."""
-        port = self.ports[value]
-        if "Switch" not in port[0].kind.op or port[0].kind.op not in EXECUTOR_OPS:
+    def _relay(self, port: Port, op: Operation, controls: Sequence[Node] = ()) -> Node:
+        name, claim = wanted_name(op.location, self._scope, "Identity")
+        node = identity([port], op.location, name, Claim.MADE_UP if name == port[0].name else claim)
+        node.controls = [*controls]
+        return self.add(node)
+
+    def _anchor(self, port: Port, op: Operation) -> Node:
+        """A node that is dead when this output is. A Switch is not: one of its outputs always lives."""
+        if port[0].kind.op not in _SWITCHES:
             return port[0]
-        return self.add(identity([port], port[0].location, "Identity", Claim.MADE_UP))
+        if port not in self._anchors:
+            self._anchors[port] = self._relay(port, op)
+        return self._anchors[port]
 
     def _joined(self, nodes: Iterable[Node], op: Operation) -> list[Node]:
         """At most one node, so that the edges from many to many stay few."""
@@ -224,7 +239,7 @@ class Emitter:
         if gate:
             self.gate(self.nodes[start:], gate, spares_state=True)
         if effects.may_read:
-            anchors = [self._anchor(result) for result in graph.results]
+            anchors = [self._anchor(self.ports[result], graph) for result in graph.results]
             order.add(self.add(no_op([*gate, *fetched, *anchors], graph.location)), effects)
 
 

@@ -17,7 +17,7 @@ from tfcall_opt.formats.graph.nodes import Claim, Kind, Node, NodeSet, Port, wan
 from tfcall_opt.formats.graph.protos import MAX_MESSAGE_BYTES, Message, NodeDef
 from tfcall_opt.formats.graph.streaming import LargeTensors, Serialized
 from tfcall_opt.formats.graph.tensors import dtype_number
-from tfcall_opt.ir.attributes import DictAttr, IntegerAttr, StringAttr
+from tfcall_opt.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
@@ -134,7 +134,7 @@ class Exporter:
         """Give back an empty shared_name to a node that still has the name which it stood for."""
         attrs = kind.attrs.without(NAMED_BY_NODE)
         if self._keeps_nodes and string_in(attrs, "shared_name") == name:
-            was_stated = f"{kind.op}.shared_name" in strings_in(self.root.attrs, conventions.STATED_DEFAULTS)
+            was_stated = kind.attrs.get(NAMED_BY_NODE) is TRUE
             attrs = (
                 attrs.updated({"shared_name": StringAttr("")}) if was_stated else attrs.without("shared_name")
             )

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from tfcall_opt.formats.graph import conventions
 from tfcall_opt.formats.graph.choice import ModelChoice
 from tfcall_opt.formats.graph.conventions import TABLE_INITIALIZER, Ends
-from tfcall_opt.formats.graph.definitions import PLACEHOLDERS
+from tfcall_opt.formats.graph.definitions import BACK_EDGES, PLACEHOLDERS
 from tfcall_opt.formats.graph.feeds import feed_at
 from tfcall_opt.formats.graph.importer import Cut, Feed, Fetch, Importer
 from tfcall_opt.formats.graph.ordering import has_lasting_effect, ordered_effects
@@ -39,9 +39,7 @@ def import_graphdef(proto: Message, file: str, context: Context, choice: ModelCh
     whole = reader.cut(ends, [*importer.graph.nodes.values()] if keeps_all else [], is_main=True)
     main = importer.unused_symbol("main")
     function, ops = reader.add(main, whole)
-    importer.add_library(
-        [name for name, f in importer.functions.items() if keeps_all and not f.signature.attr]
-    )
+    importer.add_library(importer.functions if keeps_all else ())
     groups = _by_effects(ends, whole, ops, context)
     if len(groups) > 1:
         function.erase()
@@ -87,10 +85,9 @@ class _Reader:
         used = {source for node in nodes for source in (*[tensor[0] for tensor in node.data], *node.controls)}
         used.update([node for node, _ in self._chosen])
         ends: list[_End] = []
-        for node in nodes:
-            if node not in used:
-                count = len(self._importer.templates.of(node).types)
-                ends += [(node, index) for index in range(count)] or [(node, None)]
+        for node in _fetchable([node for node in nodes if node not in used], nodes):
+            count = len(self._importer.templates.of(node).types)
+            ends += [(node, index) for index in range(count)] or [(node, None)]
         return ends
 
     def cut(self, ends: Sequence[_End], also: list[SourceNode], *, is_main: bool) -> Cut:
@@ -116,6 +113,23 @@ class _Reader:
             attrs[conventions.FEEDS_CHOSEN] = UNIT
         function, body = self._importer.add_function(name, part, attrs)
         return function, body.ops
+
+
+def _fetchable(sinks: list[SourceNode], nodes: list[SourceNode]) -> list[SourceNode]:
+    """TensorFlow leaves unused nodes inside v1 loops and conditionals, where there is nothing to fetch."""
+    if not any(node.op.removeprefix("Ref") == "Merge" for node in nodes):
+        return sinks
+    depths: dict[SourceNode, int] = {}
+    for node in nodes:
+        op, sources = node.op.removeprefix("Ref"), [source for source, _ in node.data]
+        depth = max([depths.get(source, 0) for source in sources + node.controls], default=0)
+        is_of_loop = any(source.op == "LoopCond" or source.op in BACK_EDGES for source in sources)
+        if op == "Enter" or (op in ("Switch", "_SwitchN") and not is_of_loop):
+            depth += 1
+        elif op == "Exit" or (op == "Merge" and not is_of_loop):
+            depth -= 1
+        depths[node] = 0 if node.op in BACK_EDGES else max(depth, 0)
+    return [sink for sink in sinks if not depths[sink]] or sinks
 
 
 def _spelled(tensor: Tensor) -> str:

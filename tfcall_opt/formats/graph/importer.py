@@ -15,6 +15,7 @@ from tfcall_opt.formats.graph.attributes import attributes_from_proto
 from tfcall_opt.formats.graph.bodies import Body, can_lift
 from tfcall_opt.formats.graph.conventions import OUTPUT_SHAPES, strings_attribute
 from tfcall_opt.formats.graph.definitions import OpList, plain_element
+from tfcall_opt.formats.graph.instances import instantiate_generic_functions
 from tfcall_opt.formats.graph.protos import Message
 from tfcall_opt.formats.graph.sources import SourceGraph, SourceNode, Tensor
 from tfcall_opt.formats.graph.templates import Template, Templates, shapes_in
@@ -82,6 +83,10 @@ class Importer:
         self._lifted = lifted
         self.context = context
         self.location = NodeLocation(file)
+        try:
+            instantiate_generic_functions(proto)
+        except ValueError as error:
+            raise OptError(f"cannot read this graph: {error}", self.location) from None
         self.functions = {function.signature.name: function for function in proto.library.function}
         self._gradients = {pair.function_name: pair.gradient_func for pair in proto.library.gradient}
         self._custom_ops = {op.name: op for op in custom_ops}

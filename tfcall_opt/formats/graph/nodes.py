@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -133,7 +133,7 @@ class NodeSet:
         self._keeps_nodes = keeps_nodes
         self._batches: list[list[Node]] = []
         self._singles: dict[object, Node] = {}
-        self._by_content: dict[object, Node] = {}
+        self._by_content: dict[object, list[Node]] = {}
         self._twins: dict[Node, Node] = {}
 
     def node(self, node: Node) -> Node:
@@ -145,8 +145,8 @@ class NodeSet:
 
     def add(self, nodes: Sequence[Node]) -> None:
         """The nodes that one run needs, each after its inputs. Those that are here already are shared."""
-        if self._batches:
-            self._by_content.update({self._content(node, {}): node for node in self._batches[-1]})
+        for node in self._batches[-1] if self._batches else ():
+            self._by_content.setdefault(self._content(node, {}), []).append(node)
         for node in nodes:
             key = self._single_key(node)
             if key and (first := self._singles.setdefault(key, node)) is not node:
@@ -165,7 +165,9 @@ class NodeSet:
                 node.controls = [twins.get(source, source) for source in node.controls]
 
     def _single_key(self, node: Node) -> object:
-        """A variable, a table or a large constant is in the graph once."""
+        """A placeholder that is no argument, a variable, a table or a large constant is in a graph once."""
+        if node.kind.op.startswith("Placeholder") and node.claim <= Claim.OWN and node.kind.outputs:
+            return node.name
         if node.inputs or node.controls or node.claim <= (Claim.OWN if self._keeps_nodes else Claim.END):
             return None
         op, attrs, _ = node.kind
@@ -185,13 +187,13 @@ class NodeSet:
         unequal: set[Node] = set()
         while True:
             twins: dict[Node, Node] = {}
-            taken: set[Node] = set()
+            unclaimed: dict[object, Iterator[Node]] = {}
             for node in nodes:
-                twin = self._by_content.get(self._content(node, twins))
+                content = self._content(node, twins)
                 # Two equal ops of one run stay two: they may draw random numbers.
-                if twin and twin not in taken and node not in unequal:
+                twin = next(unclaimed.setdefault(content, iter(self._by_content.get(content, ()))), None)
+                if twin and node not in unequal:
                     twins[node] = twin
-                    taken.add(twin)
             wrong = [
                 node
                 for node, twin in twins.items()

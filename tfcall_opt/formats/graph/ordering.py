@@ -2,20 +2,41 @@
 
 from __future__ import annotations
 
-from tfcall_opt.analysis.effects import ELSEWHERE, NONE, OWN_EFFECTS, Effects, effects_of
+from tfcall_opt.analysis.effects import (
+    ELSEWHERE,
+    NONE,
+    OWN_EFFECTS,
+    READS_ELSEWHERE,
+    WRITES_ELSEWHERE,
+    Effects,
+    effects_of,
+)
+from tfcall_opt.dialects.tf.executor.ops import GRAPH
 from tfcall_opt.dialects.tf.opinfo import definition_of
+from tfcall_opt.dialects.tf.types import is_reference
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.symbols import has_body
+from tfcall_opt.ir.types import element_of
 
 # These can only fail or print.
 _CHECKS = ("tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2", "tf.EnsureShape", "tf.Print", "tf.PrintV2")
-# The state of these lives for one run.
-_SCRATCH_PREFIXES = ("tf.TensorArray", "tf.Stack")
 
 
 def ordered_effects(op: Operation, context: Context) -> Effects:
-    """`effects_of`, less drawing random numbers: each such node has a generator of its own."""
+    """`effects_of`, less what needs no control edge.
+
+    That is v1 control flow, a node's own random generator, and a TensorArray, whose `flow` keeps its order.
+    """
+    if op.info is GRAPH:
+        inner = [ordered_effects(member, context) for member in op.regions[0].walk()]
+        if any(effects.may_write for effects in inner):
+            return WRITES_ELSEWHERE
+        return READS_ELSEWHERE if any(effects.may_read for effects in inner) else NONE
+    if op.info.dialect == "tf_executor":
+        return READS_ELSEWHERE if any(is_reference(element_of(type)) for type in op.operand_types) else NONE
+    if op.name.startswith("tf.TensorArray"):
+        return NONE
     effects = effects_of(op, context)
     if effects.writes == {ELSEWHERE} and op.results and not op.attrs.symbols:
         definition = definition_of(op.info)
@@ -34,7 +55,7 @@ def has_lasting_effect(op: Operation, context: Context) -> bool:
     for current in pending:
         if not ordered_effects(current, context).may_write:
             continue
-        is_passing = is_check(current) or current.name.startswith(_SCRATCH_PREFIXES)
+        is_passing = current.info is GRAPH or is_check(current) or current.name.startswith("tf.Stack")
         if not is_passing and context.hook(OWN_EFFECTS)[current.info](current).may_write:
             return True
         for function in {context.symbols.resolve(current, symbol) for symbol in current.attrs.symbols} - seen:

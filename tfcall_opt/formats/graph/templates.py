@@ -225,5 +225,6 @@ def _with_shared_name(template: Template, node: SourceNode) -> Template:
     is_private = node.op not in ("Variable", "VariableV2") and attrs.get("use_node_name_sharing") is not TRUE
     if conventions.string_in(attrs, "shared_name") or (is_private and node.location.function):
         return template
-    named = {"shared_name": StringAttr(node.name), conventions.NAMED_BY_NODE: UNIT}
+    was_stated = TRUE if "shared_name" in node.proto.attr else FALSE
+    named = {"shared_name": StringAttr(node.name), conventions.NAMED_BY_NODE: was_stated}
     return template._replace(attrs=attrs.updated(named))
