@@ -3,6 +3,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.calls import build_partitioned_call
+from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
+from tfcall_opt.dialects.tf.executor.ops import GRAPH, YIELD
 from tfcall_opt.dialects.tf.ops import CONST, build_cast, build_constant, tf
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Block, Operation, Value
@@ -21,7 +23,7 @@ _TAKE_WEIGHTS = (*[spot.op for spot in SPOTS], "tf.Gather", "tf.XlaConvV2", "tf.
 _PASS_THEM_ON = {
     f"tf.{name}"
     for name in ("Cast", "ExpandDims", "Identity", "Reshape", "Squeeze", "Transpose", "XlaSharding")
-}
+} | {"tf_executor.Switch"}
 _WEIGHT_TYPES = (F32, FloatType("bf16"))
 _I8 = IntegerType(8)
 # -128 is not used, so that zero is in the middle.
@@ -36,7 +38,7 @@ class QuantQuantizeWeights(Pass):
     """Store weights as int8, each with a call that turns it back into floats.
 
     A weight is a tf.Const of f32 or bf16 that reaches a product, a convolution or a gather: directly,
-    through ops that only move or cast it, through calls, or into a tf.While that never changes it. Each is
+    through ops that only move or cast it, through calls, or into a loop that never changes it. Each is
     rounded to whole multiples of one scale, its largest magnitude over 127, so the results change a little.
     A weight that holds an infinity or a NaN stays as it is. See [Quantizing](quantizing.md).
     """
@@ -48,27 +50,25 @@ class QuantQuantizeWeights(Pass):
     def run(self, module: Operation) -> None:
         self._table = self.context.symbols.table(module)
         self._name = "composite_dequantize_uniform"
+        graphs = module.find(GRAPH.name)
+        # tf-opt follows no weight through a graph. We do where lifting the graph first is no way out.
+        self._unliftable = {graph for graph in graphs if v1_control_flow(graph)}
         for function in filter(has_body, module.body):
             self._function = function
             apply_patterns(function, {self._quantize: [CONST.name]}, self.context)
-        self._warn_of_graphs(module)
-
-    def _warn_of_graphs(self, module: Operation) -> None:
-        for op in module.find(*_TAKE_WEIGHTS):
-            if any(value.op and value.op.name == "tf_executor.island" for value in op.operands):
-                message = "weights in a tf_executor.graph are not quantized; put --freeze or --flatten first"
-                self.context.warn(message, op.location)
-                return
+        if skipped := [
+            op for graph in graphs if graph not in self._unliftable for op in graph.find(*_TAKE_WEIGHTS)
+        ]:
+            message = "weights in a tf_executor.graph are not quantized; put --freeze or --flatten first"
+            self.context.warn(message, skipped[0].location)
 
     def _quantize(self, constant: Operation, rewriter: Rewriter) -> bool:
         weight = constant.get("value", DenseAttr)
         if weight is None or weight.type.element not in _WEIGHT_TYPES:
             return False
-        if (weight.type.size or 0) < self.min_num_elements_for_weights or not self._is_weight(
-            constant.result
-        ):
+        if (weight.type.size or 0) < self.min_num_elements_for_weights:
             return False
-        if (rounded := _steps_and_scale(weight)) is None:
+        if not self._is_weight(constant.result) or (rounded := _steps_and_scale(weight)) is None:
             return False
         (steps, scale), build = rounded, rewriter.before(constant)
         callee = self._dequantizer(scale, constant.location)
@@ -96,8 +96,10 @@ class QuantQuantizeWeights(Pass):
         return False
 
     def _passed_on_as(self, user: Operation, position: int) -> Sequence[Value]:
-        if user.name in _PASS_THEM_ON:
+        if user.name in _PASS_THEM_ON or (user.name == "tf_executor.Enter" and user.attribute("is_constant")):
             return user.results
+        if user.info is YIELD and (island := user.parent) and island.parent in self._unliftable:
+            return [island.results[position]]
         symbols, is_loop = self.context.symbols, user.name == "tf.While"
         callee = symbols.resolve(user, user.attr("body", SymbolRefAttr)) if is_loop else symbols.callee(user)
         if callee is None or not has_body(callee) or user.name == "tf_device.launch_func":

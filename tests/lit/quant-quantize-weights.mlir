@@ -1,5 +1,5 @@
 // RUN: tfcall-opt %s --split-input-file --quant-quantize-weights --verify-diagnostics | FileCheck %s
-// RUN: tfcall-opt %s --split-input-file --quant-quantize-weights=min-num-elements-for-weights=5 | FileCheck %s --check-prefix=LARGE
+// RUN: tfcall-opt %s --split-input-file --quant-quantize-weights=min-num-elements-for-weights=10 | FileCheck %s --check-prefix=LARGE
 
 // LARGE-NOT: xi8>
 // CHECK-LABEL: @dense
@@ -65,4 +65,24 @@ func.func @graph(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
     tf_executor.fetch %y : tensor<2x2xf32>
   }
   return %0 : tensor<2x2xf32>
+}
+
+// -----
+
+// No pass can lift this graph, so its weight is quantized where it is.
+// CHECK-LABEL: @v1_branch
+// CHECK: tf_executor.island {
+// CHECK-NEXT: dense<127> : tensor<3x3xi8>
+// CHECK-NEXT: "tf.Identity"
+// CHECK-NEXT: %[[W:.*]] = "tf.PartitionedCall"
+// CHECK-NEXT: tf_executor.yield %[[W]]
+func.func @v1_branch(%x: tensor<3x3xf32>, %p: tensor<i1>) -> tensor<3x3xf32> {
+  %0 = tf_executor.graph {
+    %w, %made = tf_executor.island wraps "tf.Const"() <{value = dense<0.25> : tensor<3x3xf32>}> : () -> tensor<3x3xf32>
+    %no, %yes, %switched = tf_executor.Switch %w, %p : tensor<3x3xf32>
+    %y, %done = tf_executor.island wraps "tf.MatMul"(%x, %yes) : (tensor<3x3xf32>, tensor<3x3xf32>) -> tensor<3x3xf32>
+    %either, %index, %merged = tf_executor.Merge %no, %y : tensor<3x3xf32>
+    tf_executor.fetch %either : tensor<3x3xf32>
+  }
+  return %0 : tensor<3x3xf32>
 }

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tfcall_opt.analysis.callgraph import users_by_symbol
 from tfcall_opt.dialects.tf.ops import YIELD, accepts_any_shape, hand_over_uses
+from tfcall_opt.dialects.tf.saved_model import EXPORTED_NAMES
 from tfcall_opt.dialects.tf.types import is_reference
 from tfcall_opt.dialects.upstream.func.editing import redirect
 from tfcall_opt.dialects.upstream.func.ops import (
@@ -50,7 +51,6 @@ _RESTATED = (
     "arg_attrs",
     "res_attrs",
 )
-_EXPORTED = "tf_saved_model.exported_names"
 
 
 class _Copy(NamedTuple):
@@ -184,7 +184,7 @@ class _Flow:
             self._entered.remove(original)
             if any(arguments) or any(results):
                 _restate_signature(function, results)
-            function.attrs = function.attrs.without(_EXPORTED).updated({"sym_visibility": PRIVATE})
+            function.attrs = function.attrs.without(EXPORTED_NAMES).updated({"sym_visibility": PRIVATE})
             function.set("sym_name", f"{reference.name}_tensorlist_decomposed")
             self._table.insert(function)
             self._copies[original, arguments] = _Copy(function, results, user.name in _CALLS)
@@ -195,7 +195,7 @@ class _Flow:
     def replace_originals(self, users: dict[Operation, list[Operation]]) -> None:
         """Give a copy its original's name where nothing needs the original. Callers come first."""
         for (original, arguments), (copy, results, is_called) in reversed(self._copies.items()):
-            is_exported = _EXPORTED in original.attrs
+            is_exported = EXPORTED_NAMES in original.attrs
             is_public_callee = is_called and visibility(original) == "public"
             is_needed = is_exported or is_public_callee or any(user.block for user in users.get(original, ()))
             if original.block is None or (is_needed and (any(arguments) or any(results))):
@@ -204,7 +204,7 @@ class _Flow:
                 redirect(user, copy, original)
             # tf-opt leaves a public callee at the end, and private.
             is_moved = is_public_callee and not is_exported
-            kept = ("sym_name",) if is_moved else ("sym_name", "sym_visibility", _EXPORTED)
+            kept = ("sym_name",) if is_moved else ("sym_name", "sym_visibility", EXPORTED_NAMES)
             if not is_moved:
                 copy.insert_before(original)
             del self._table.symbols[reference_to(copy).name]
