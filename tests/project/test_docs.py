@@ -23,9 +23,9 @@ def blocks(language):
 
 @pytest.fixture
 def in_checkout(tmp_path):
-    """Runs a command beside a copy of the examples, and gives all that it printed."""
+    """Runs a command beside a copy of the examples and the tiny models, and gives all that it printed."""
     shutil.copytree(ROOT / "docs/examples", tmp_path / "checkout/docs/examples")
-    (tmp_path / "shared").symlink_to(ROOT.parent / "shared")
+    shutil.copytree(ROOT / "tests/formats/models", tmp_path / "checkout/tests/formats/models")
 
     def run(*command):
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
@@ -36,8 +36,6 @@ def in_checkout(tmp_path):
 
 @pytest.mark.parametrize("session", blocks("console"))
 def test_commands_print_what_the_docs_show(in_checkout, session):
-    if "../shared" in session and not (ROOT.parent / "shared").exists():
-        pytest.skip("the example model is not beside this checkout")
     steps = re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", session)
     assert steps
     for command, shown in steps:
