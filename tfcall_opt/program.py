@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from tfcall_opt.analysis.verify import verify
 from tfcall_opt.dialects import new_context
 from tfcall_opt.formats.graph.choice import ModelChoice
+from tfcall_opt.formats.kinds import MODELS
 from tfcall_opt.formats.reading import Input, read_module
 from tfcall_opt.formats.text.printer import PrintOptions
 from tfcall_opt.formats.writing import Target, text_pieces, write_module
@@ -26,6 +27,11 @@ class Program:
         self.choice = choice
         self.op = read_module(origin, self.context, choice)
         verify(self.op, self.context)
+        is_mlir = isinstance(origin, Source) or origin.format not in MODELS
+        if is_mlir and (choice.signatures or choice.for_graphdef):
+            from tfcall_opt.formats.narrowing import keep_chosen_signatures
+
+            keep_chosen_signatures(self.op, self.context, choice)
 
     def run(
         self, manager: PassManager, observers: Sequence[Observer] = (), log: DecisionLog | None = None

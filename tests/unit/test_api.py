@@ -30,7 +30,13 @@ def test_parse_run_and_print_separately():
 
 @pytest.mark.parametrize(
     ("text", "pipeline", "start"),
-    [("func.func @", "", "<input>:1:"), (INLINABLE, "inlin", "<pipeline>:1:1: error: there is no pass")],
+    [
+        ("func.func @", "", "<input>:1:"),
+        (INLINABLE, "inlin", "<pipeline>:1:1: error: there is no pass"),
+        ('\n"a.b"() {s = "\ud800"} : () -> ()', "", "<input>:2:15: error: U+D800 is a lone surrogate"),
+        (INLINABLE, "inline{only=\udfff}", "<pipeline>:1:13: error: U+DFFF is a lone surrogate"),
+    ],
+    ids=["text", "pipeline", "surrogate-in-text", "surrogate-in-pipeline"],
 )
 def test_every_failure_is_an_opt_error(text, pipeline, start):
     with pytest.raises(tfcall_opt.OptError) as caught:

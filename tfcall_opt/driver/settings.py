@@ -35,7 +35,7 @@ class Settings:
     emit = Choice("The format of the result.", "FORMAT", FORMATS)
     emit_bytecode = Switch("The same as --emit=bytecode.")
     from_ = Choice("The format of an input whose name does not tell.", "FORMAT", FORMATS)
-    tags = Names("The MetaGraph of a SavedModel; by default the only one, or serve.", "TAGS")
+    tags = Names("The MetaGraph to read (by default the only one, or serve), or the tags to write.", "TAGS")
     signature = Names("The signatures of a SavedModel to keep; by default all.", "KEYS")
     inputs = Names("The tensors that a GraphDef is fed at; by default its placeholders.", "TENSORS")
     outputs = Names("The tensors that a GraphDef is fetched at; by default what nothing uses.", "TENSORS")

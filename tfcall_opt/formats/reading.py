@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import NamedTuple
 
 from tfcall_opt.formats import kinds
@@ -92,7 +93,8 @@ def read_module(origin: Input | Source, context: Context, choice: ModelChoice) -
 
     if origin.format == kinds.SAVED_MODEL:
         return read_saved_model(origin.name, context, choice)
-    return read_graphdef(origin.data, origin.name, context, choice, is_text=origin.is_text_graph)
+    data = re.sub(rb"\r\n?", b"\n", origin.data) if origin.is_text_graph else origin.data
+    return read_graphdef(data, origin.name, context, choice, is_text=origin.is_text_graph)
 
 
 def refuse_idle_choices(origin: Input, choice: ModelChoice, result: str | None) -> None:
@@ -103,7 +105,7 @@ def refuse_idle_choices(origin: Input, choice: ModelChoice, result: str | None) 
             if names:
                 hint = "; choose with --signature" * (origin.format == kinds.SAVED_MODEL)
                 raise origin.refusal(f"{flag} names tensors of a GraphDef, and this is {described}{hint}")
-    if origin.format != kinds.SAVED_MODEL and choice.tags:
+    if choice.tags and kinds.SAVED_MODEL not in (origin.format, result or kinds.SAVED_MODEL):
         raise origin.refusal(f"--tags chooses a MetaGraph of a SavedModel, and this is {described}")
     is_exported = origin.format not in kinds.MODELS and result in (None, *kinds.MODELS)
     if origin.format != kinds.SAVED_MODEL and choice.signatures and not is_exported:
