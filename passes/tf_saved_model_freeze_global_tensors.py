@@ -32,7 +32,7 @@ class TfSavedModelFreezeGlobalTensors(Pass):
                 )
             for assignment in [op for variable in family.variables for op in variable.assignments]:
                 raise assignment.error("writes a global tensor that is not mutable")
-        rewriter = FamilyRewriter(self.context.symbols.table(module), shares=False)
+        rewriter = FamilyRewriter(self.context.symbols, shares=False)
         for family in families:
             rewriter.freeze(family, {v: value for v in family.variables if (value := values[v]) is not None})
         rewriter.finish()

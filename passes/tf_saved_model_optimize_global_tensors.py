@@ -37,7 +37,7 @@ class TfSavedModelOptimizeGlobalTensors(Pass):
         touched = analysis.reaching([use for use in uses if not _is_harmless(use)])
         for variable in analysis.variables:
             tensor = variable.global_tensor
-            if tensor is None or exported_names(tensor):
+            if tensor is None or tensor.parent is not module or exported_names(tensor):
                 continue
             if tensor not in analysis.routes.users:
                 self.context.symbols.table(module).erase(tensor)

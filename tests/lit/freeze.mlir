@@ -374,3 +374,35 @@ func.func @init(%file: !text {tf_saved_model.bound_input = @words}) attributes {
   return
 }
 }
+
+// -----
+
+// No signature feeds the placeholder, so the v1 branch that writes is never taken.
+// CHECK-LABEL: module
+// CHECK-NOT: Var
+// CHECK: dense<5.000000e+00>
+// CHECK-NEXT: return
+!handle = tensor<!tf_type.resource>
+module attributes {tf_saved_model.semantics} {
+"tf_saved_model.session_initializer"() <{initializers = [@restore]}> : () -> ()
+func.func @restore() attributes {tf_saved_model.exported_names = ["restore"]} {
+  %mean = "tf.VarHandleOp"() <{shared_name = "mean"}> : () -> !handle
+  %five = "tf.Const"() <{value = dense<5.0> : tensor<f32>}> : () -> tensor<f32>
+  "tf.AssignVariableOp"(%mean, %five) : (!handle, tensor<f32>) -> ()
+  return
+}
+func.func @serve(%x: tensor<f32> {tf_saved_model.index_path = ["x"]}) -> (tensor<f32> {tf_saved_model.index_path = ["y"]}) attributes {tf_saved_model.exported_names = ["serve"]} {
+  %y = tf_executor.graph {
+    %false, %c0 = tf_executor.island wraps "tf.Const"() <{value = dense<false> : tensor<i1>}> : () -> tensor<i1>
+    %training, %c1 = tf_executor.island wraps "tf.PlaceholderWithDefault"(%false) : (tensor<i1>) -> tensor<i1>
+    %mean, %c2 = tf_executor.island wraps "tf.VarHandleOp"() <{shared_name = "mean"}> : () -> !handle
+    %no, %yes, %c3 = tf_executor.Switch %mean, %training : !handle
+    %updated = tf_executor.island wraps "tf.AssignVariableOp"(%yes, %x) : (!handle, tensor<f32>) -> ()
+    %new, %c4 = tf_executor.island(%updated) wraps "tf.ReadVariableOp"(%yes) : (!handle) -> tensor<f32>
+    %old, %c5 = tf_executor.island wraps "tf.ReadVariableOp"(%no) : (!handle) -> tensor<f32>
+    %either, %which, %c6 = tf_executor.Merge %old, %new : tensor<f32>
+    tf_executor.fetch %either : tensor<f32>
+  }
+  return %y : tensor<f32>
+}
+}

@@ -37,7 +37,7 @@ READERS = {
     *("tf.VariableShape", "tf.VarIsInitializedOp", "tf.IsVariableInitialized", "tf.DisableCopyOnRead"),
 }
 # The anonymous name: each handle with it is to a variable of its own.
-_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+ANONYMOUS_NAME = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 
 class Write(NamedTuple):
@@ -75,7 +75,7 @@ class Variables:
     """The analysis. It takes time in proportion to the module, and reads no weights."""
 
     def __init__(self, module: Operation, symbols: SymbolTables) -> None:
-        ops = [op for outer in module.body if not outer.info.is_symbol_table for op in outer.walk()]
+        ops = module.walk()[1:]
         self.routes = Routes(ops, symbols)
         self.initializers = _initializers(module, symbols)
         self._by_key: dict[object, Variable] = {}
@@ -119,7 +119,7 @@ class Variables:
             name = op.attribute("shared_name", "")
             key = (
                 op
-                if name == _ANONYMOUS
+                if name == ANONYMOUS_NAME
                 else (op.name == "tf.VarHandleOp", op.attribute("container", ""), name)
             )
             self._add(self._by_key.setdefault(key, Variable(name, op.location)), op.result)

@@ -99,7 +99,7 @@ class Freezer:
             clean_initializers(module, analysis.initializers, context)
             return self._separate([*verdicts], analysis)
         known = {variable: value for variable, value in initial.values.items() if value is not None}
-        rewriter = FamilyRewriter(context.symbols.table(module))
+        rewriter = FamilyRewriter(context.symbols)
         for family in ready:
             rewriter.freeze(family, known)
             self.frozen += [
@@ -124,7 +124,7 @@ class Freezer:
         copies = [
             (user, function)
             for function in shared
-            if function not in recursive
+            if function not in recursive and function.parent is self._module
             for user in analysis.routes.users.get(function, [])[visibility(function) == "private" :]
             if can_redirect(user, function)
         ]

@@ -19,7 +19,7 @@ from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.symbols import SymbolTable
+from tfcall_opt.ir.symbols import SymbolTables
 from tfcall_opt.ir.types import I1, TensorType, Type
 from tfcall_opt.transforms.freezing.carriers import Carriers
 from tfcall_opt.transforms.freezing.initial_values import held_type
@@ -45,8 +45,8 @@ def _is_small(value: Attribute) -> bool:
 class FamilyRewriter:
     """Call `freeze` for each family, and then `finish`. With `shares` off, every read gets a constant."""
 
-    def __init__(self, table: SymbolTable, *, shares: bool = True) -> None:
-        self._table = table
+    def __init__(self, symbols: SymbolTables, *, shares: bool = True) -> None:
+        self._symbols = symbols
         self._shares = shares
         self._carriers = Carriers()
         self._has_v1_flow: dict[Operation, bool] = {}
@@ -72,7 +72,8 @@ class FamilyRewriter:
     def finish(self) -> None:
         self._carriers.apply()
         for global_tensor in self._global_tensors:
-            self._table.erase(global_tensor)
+            if table := self._symbols.around(global_tensor):
+                table.erase(global_tensor)
 
     def _must_travel(
         self, family: Family, handles: list[Value], values: Mapping[Variable, Attribute]
