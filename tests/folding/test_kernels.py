@@ -92,6 +92,8 @@ def test_edge_values(name, operands, attrs, expected):
         ("Cast", [floats(0.1)], {"DstT": "bfloat16", "Truncate": True}),
         ("LeftShift", [ints(1), ints(32)], {}),
         ("Maximum", [floats(math.nan), floats(1)], {}),
+        ("Atan2", [floats(-0.0), floats(1e-40)], {}),
+        ("L2Loss", [floats([256], "float16")], {}),
         ("Relu", [floats(math.nan)], {}),
         ("Greater", [floats(1e-40), floats(0)], {}),
         ("Mul", [floats(1e-40), floats(1e38)], {}),

@@ -28,6 +28,7 @@ from tfcall_opt.dialects.tf.kernels.base import (
     splat,
     stored,
 )
+from tfcall_opt.dialects.tf.kernels.numerics import denormals
 from tfcall_opt.ir.types import broadcast_shapes
 
 # Python's `math` takes about a second for this many elements.
@@ -98,6 +99,12 @@ def _one_by_one(function: Callable[[float], float], x: Array) -> Array:
     return numpy.array([*map(function, x.ravel().tolist())], x.dtype).reshape(x.shape)
 
 
+def _angle(y: Array, x: Array) -> Any:
+    """Where denormals are flushed, the C library takes one for neither zero nor itself."""
+    require(not denormals(x).any() and not denormals(y).any())
+    return numpy.arctan2(y, x)
+
+
 def _sigmoid(x: Array) -> Any:
     return numpy.exp(-numpy.logaddexp(0, -x.astype(numpy.float64)))
 
@@ -154,7 +161,7 @@ _register(
     Asin=numpy.arcsin,
     Asinh=numpy.arcsinh,
     Atan=numpy.arctan,
-    Atan2=numpy.arctan2,
+    Atan2=_angle,
     Atanh=numpy.arctanh,
     Ceil=numpy.ceil,
     Complex=_complex,
@@ -205,7 +212,7 @@ _register(
 _register(
     Floats.ANY,
     COMPLEX,
-    Angle=numpy.angle,
+    Angle=lambda z: _angle(z.imag, z.real),
     ComplexAbs=numpy.abs,
     Conj=numpy.conj,
     Imag=numpy.imag,
@@ -287,13 +294,3 @@ def _clip(call: Call, x: Array, low: Array, high: Array) -> Array:
 def _select(call: Call, condition: Array, chosen: Array, other: Array) -> Array:
     condition = condition.reshape(select_condition(condition.shape, chosen.shape, other.shape))
     return broadcasting(numpy.where, call, condition, chosen, other)
-
-
-@kernel("StringJoin")
-def _join(call: Call, *parts: Array) -> Array:
-    separator = call.attr("separator").encode("utf-8", "surrogateescape")
-    require(len({part.shape for part in parts} - {()}) <= 1)
-    columns = [part.ravel() for part in numpy.broadcast_arrays(*parts)]
-    require(sum(len(separator) * column.size + sum(map(len, column)) for column in columns) <= call.budget)
-    joined = numpy.array([*map(separator.join, zip(*columns, strict=True))], object)
-    return joined.reshape(broadcast_sizes(*[part.shape for part in parts]))

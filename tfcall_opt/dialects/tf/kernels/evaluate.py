@@ -17,6 +17,7 @@ from tfcall_opt.dialects.tf.kernels import (  # noqa: F401 (each registers its k
     quantization,
     reductions,
     sequences,
+    strings,
 )
 from tfcall_opt.dialects.tf.kernels.base import KERNELS, STRING, Array, Call, is_splat, splat, stored
 from tfcall_opt.dialects.tf.kernels.numerics import run
@@ -103,8 +104,8 @@ def _freed_bytes(operand: Value) -> int:
     return _text_bytes(constant.strings) // len(users) if isinstance(constant, DenseStringsAttr) else 0
 
 
-def _text_bytes(strings: Iterable[str | bytes]) -> int:
-    return sum(len(text) + 1 for text in strings)
+def _text_bytes(texts: Iterable[str | bytes]) -> int:
+    return sum(len(text) + 1 for text in texts)
 
 
 def _fit(results: Sequence[Array], budget: int) -> bool:

@@ -38,7 +38,7 @@ def run(kernel: Kernel, call: Call, operands: Sequence[Array]) -> list[Array]:
         results = _results(kernel, call, operands)
         if needs_finite:
             require(all(numpy.isfinite(stored(result)).all() for result in results))
-        if any(_denormals(array).any() for array in floats):
+        if any(denormals(array).any() for array in floats):
             flushed = _results(kernel, call, [mapped(_flushed, operand) for operand in operands])
             require(all(map(_agree, results, flushed)))
     return results
@@ -61,9 +61,9 @@ def _widened(array: Array) -> Array:
     return mapped(lambda part: part.astype(numpy.float32), array) if array.dtype in HALVES else array
 
 
-def _denormals(array: Array) -> Array:
+def denormals(array: Array) -> Array:
     if array.dtype.kind == COMPLEX:
-        return numpy.asarray(_denormals(array.real) | _denormals(array.imag))
+        return numpy.asarray(denormals(array.real) | denormals(array.imag))
     smallest = numpy.finfo(array.dtype).smallest_normal
     return numpy.asarray((array < smallest) & (array > -smallest) & (array != 0))
 
@@ -73,7 +73,7 @@ def _flushed(array: Array) -> Array:
     if array.dtype.kind not in INEXACT:
         return array
     require(array.dtype.kind != COMPLEX)
-    return numpy.where(_denormals(array), numpy.copysign(0, array), array)
+    return numpy.where(denormals(array), numpy.copysign(0, array), array)
 
 
 def _agree(first: Array, second: Array) -> bool:

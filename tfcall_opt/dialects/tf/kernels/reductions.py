@@ -99,6 +99,7 @@ def _extreme(call: Call, x: Array, named: Array) -> Any:
 
 @kernel("L2Loss", floats=Floats.FINITE, kinds=FLOAT)
 def _l2_loss(call: Call, x: Array) -> Any:
+    require_stable_sum(call, x.size, magnitude(x * x))
     return _sum(call, x * x, tuple(range(x.ndim))) / 2
 
 

@@ -20,7 +20,7 @@ from tfcall_opt.dialects.tf.patterns.limits import SMALLEST_NORMAL, expands_weig
 from tfcall_opt.dialects.tf.patterns.matching import constant_sizes, made_by
 from tfcall_opt.dialects.tf.tensors import MAX_ELEMENTS, Tensor, broadcast, concatenate
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.elements import DenseAttr
+from tfcall_opt.ir.elements import DenseAttr, scalar_type
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import (
     I1,
@@ -136,7 +136,11 @@ _REDUCTIONS: dict[str, Callable[[list[int]], int]] = {
 def _elementwise(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
     _require_integers(op)
     name, operands = op.name.removeprefix("tf."), broadcast(tensors)
-    require(name not in _DIVISIONS or 0 not in operands[1].values)
+    if name in _DIVISIONS:
+        # Dividing the lowest integer by -1 overflows, which some CPUs trap.
+        pairs = [*zip(*[operand.values for operand in operands], strict=True)]
+        lowest = -(1 << scalar_type(element_of(op.result.type)).width - 1)
+        require(0 not in operands[1].values and (lowest, -1) not in pairs)
     require(name != "AddN" or len({tensor.shape for tensor in tensors}) == 1)
     return Tensor(operands[0].shape, [*map(_ELEMENTWISE[name], *[operand.values for operand in operands])])
 
