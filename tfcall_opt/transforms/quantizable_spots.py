@@ -16,6 +16,7 @@ from tfcall_opt.ir.core import Block, BlockArgument, Operation, Value
 from tfcall_opt.ir.locations import FusedLoc, Location
 from tfcall_opt.ir.spelling import SymbolRefAttr
 from tfcall_opt.ir.symbols import has_body, reference_to
+from tfcall_opt.rewrite.patterns import Pattern
 from tfcall_opt.rewrite.rewriter import Rewriter
 from tfcall_opt.transforms.helper_functions import private_function
 from tfcall_opt.transforms.own_patterns import apply_patterns
@@ -90,7 +91,7 @@ class Lifter:
         for function in filter(has_body, functions):
             self._function = function
             liftable = [] if _COMPOSITE in function.attrs else [*self._ending_in]
-            patterns = {self._lift: liftable, self._unmark: [PARTITIONED_CALL.name]}
+            patterns: dict[Pattern, list[str]] = {self._lift: liftable, self._unmark: [PARTITIONED_CALL.name]}
             apply_patterns(function, patterns, self._context)
         return self._refused
 
