@@ -85,10 +85,12 @@ class Contents:
 def stated_ends(function: Operation, fallback: Ends) -> Ends:
     """tf.entry_function, where it has as many names as are needed."""
     stated = Ends.of(function)
+    # TensorFlow gives this to an exported tf.function, whose control outputs must run with any result.
+    is_traced = "allow_soft_placement" in function.attrs
     return Ends(
         stated.inputs if len(stated.inputs) == len(fallback.inputs) else fallback.inputs,
         stated.outputs if len(stated.outputs) == len(fallback.outputs) else fallback.outputs,
-        stated.control_outputs,
+        () if is_traced else stated.control_outputs,
     )
 
 

@@ -17,12 +17,13 @@ from tfcall_opt.formats.graph.nodes import state_name
 from tfcall_opt.formats.graph.ordering import ordered_effects
 from tfcall_opt.formats.graph.tensors import STRING, stored_type, tensor_from_strings
 from tfcall_opt.formats.graph.vocabularies import read_vocabulary
+from tfcall_opt.ir.attributes import DictAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.cloning import clone_op
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.types import TensorType, Type, element_of
+from tfcall_opt.ir.types import FunctionType, TensorType, Type, element_of
 
 _FROM_CONSTANTS = {
     "tf.InitializeTableFromTextFileV2": "LookupTableImportV2",
@@ -36,8 +37,8 @@ def table_initializer(
     contents: Contents, context: Context, used: Container[_StateName]
 ) -> Iterator[Operation]:
     """A function that fills the tables that are `used`. It is in the module only meanwhile."""
-    root = contents.root
-    function = root.body.append(Operation(FUNC, location=root.location, regions=[Region(Block())]))
+    root, attrs = contents.root, DictAttr.of({"function_type": FunctionType((), ())})
+    function = root.body.append(Operation(FUNC, (), (), attrs, root.location, [Region(Block())]))
     try:
         replay = _Replay(contents, context, function.body, used)
         for initializer in filter(None, [contents.restore, *contents.inits]):

@@ -94,6 +94,10 @@ class Templates:
             self.used_custom_ops.add(op)
         elif definition is None:
             return Template(info, DictAttr.of(attrs), None, [], {})
+        for name, attr in definition.attrs.items():
+            # Old writers leave an empty list without any value.
+            if attrs.get(name) is UNIT and attr.kind.startswith("list"):
+                attrs[name] = ArrayAttr(())
         inputs = [_elements(definition, argument, attrs) for argument in definition.inputs]
         outputs = [_elements(definition, argument, attrs) for argument in definition.outputs]
         types = self._types(op, [element for group in outputs for element in group], attrs)
