@@ -67,6 +67,8 @@ class KnownSizes:
 
     def _fact(self, value: Value) -> Fact:
         facts, pending = self._facts, [value]
+        # In a block that is never reached, an op may depend on itself.
+        waiting: set[Operation] = set()
         while pending:
             op = pending[-1].op
             if op is None or pending[-1] in facts:
@@ -74,7 +76,8 @@ class KnownSizes:
                 continue
             ends = [block.terminator for region in op.regions for block in region.blocks[:1] if block.last]
             needed = [v for user in (op, *ends) for v in user.operands if v.op and v not in facts]
-            if needed:
+            if needed and op not in waiting:
+                waiting.add(op)
                 pending += needed
                 continue
             try:

@@ -26,10 +26,10 @@ from tfcall_opt.ir.types import Type
 
 # Past these limits, what is inside a function or region is taken from its types.
 _MAX_ROUNDS = 8
-_MAX_DEPTH = 16
+_MAX_DEPTH = 40
 _MAX_STEPS = 50_000
 # A loop runs its body several times, so it counts for more.
-_DEPTH_OF_LOOP = 4
+_DEPTH_OF_LOOP = 8
 
 
 def attached_functions(op: Operation, symbols: SymbolTables) -> list[Operation]:
@@ -148,10 +148,12 @@ class Trial:
             if callee is None or not callee.info.is_function or op.attribute("_disable_call_shape_inference"):
                 return []
             return self.call(callee, [facts[operand] for operand in op.operands])
+        self._depth += 1
         if op.info is GRAPH:
             self.run_graph(op, facts)
         else:
             for region in op.regions:
                 for inner in region.blocks[0].ops() if len(region.blocks) == 1 else ():
                     self._step(inner, facts)
+        self._depth -= 1
         return inferred_facts(op, facts)

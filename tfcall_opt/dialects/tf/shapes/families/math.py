@@ -120,7 +120,7 @@ def _matmul(op: Site) -> Learned:
 @rule("BatchMatMul BatchMatMulV2 BatchMatMulV3")
 def _batch_matmul(op: Site) -> Learned:
     first, second = op.shape(0, min_rank=2), op.shape(1, min_rank=2)
-    batch = (equal_shape if op.name == "BatchMatMul" else broadcast)(first[:-2], second[:-2])
+    batch = broadcast(first[:-2], second[:-2])
     return sure(batch) + _matrix_product(first, second, op.attribute("adj_x"), op.attribute("adj_y"))
 
 

@@ -58,7 +58,7 @@ def _features(op: Site) -> list[Learned]:
     rank = {"ParseExample": 1, "ParseSingleExample": 0}.get(op.name)
     batch = op.operands[0].shape if rank is None else op.shape(0, rank)
     dense = [from_shape(shape) for shape in op.attribute("dense_shapes")]
-    sparse = op.attribute("Nsparse" if op.name == "ParseExample" else "num_sparse")
+    sparse = op.attribute("num_sparse", (len(op.op.results) - len(dense)) // 3)
     ragged = (len(op.op.results) - 3 * sparse - len(dense)) // 2
     if sparse < 0 or ragged < 0:
         return []

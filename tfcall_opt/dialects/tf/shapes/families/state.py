@@ -94,7 +94,9 @@ def _assign(op: Site) -> Learned:
 
 
 def _maker(handle: Value) -> Operation | None:
-    while (op := handle.op) is not None:
+    passed: set[Operation] = set()
+    while (op := handle.op) is not None and op not in passed:
+        passed.add(op)
         if op.name in ("tf.Identity", "tf_executor.Enter"):
             handle = op.operands[0]
         elif op.name == "tf_executor.island":
