@@ -95,3 +95,16 @@ func.func @stay(%v: tensor<!tf_type.f32ref>) -> tensor<f32> {
   %1 = "tf.PlaceholderWithDefault"(%0) : (tensor<f32>) -> tensor<f32>
   return %1 : tensor<f32>
 }
+
+// -----
+
+// CHECK-LABEL: @negated
+// CHECK-NEXT: dense<-3.0
+// CHECK-NEXT: "tf.Mul"(%arg0, %cst)
+// CHECK-NEXT: return
+func.func @negated(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %three = "tf.Const"() <{value = dense<3.0> : tensor<f32>}> : () -> tensor<f32>
+  %0 = "tf.Neg"(%x) : (tensor<4xf32>) -> tensor<4xf32>
+  %1 = "tf.Mul"(%0, %three) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+  return %1 : tensor<4xf32>
+}

@@ -106,6 +106,8 @@ CASES = {
     "overflowing": (ROWS, lambda op, x: op("Mul", op("MatMul", x, normal(3, 3) * 1e30), numpy.float32(1e30)), "MatMul Mul"),
     "epsilon": (ROWS, lambda op, x: op("AddV2", op("BiasAdd", dense(op, x), normal(3)), numpy.float32(1e-12)), "MatMul BiasAdd AddV2"),
     "used twice": (ROWS, lambda op, x: op("AddV2", op("Mul", y := dense(op, x), normal(3)), y), "MatMul Mul MatMul AddV2"),
+    "two factors": (ROWS, lambda op, x: op("RealDiv", op("Mul", op("Mul", x, normal(3)), x), normal(3)), "Mul Mul"),
+    "extreme factors": (ROWS, lambda op, x: op("Mul", op("Mul", x, numpy.float32(3e38)), numpy.float32(1e-30)), "Mul Mul"),
     "zero bias": (ROWS, lambda op, x: op("BiasAdd", dense(op, x), numpy.zeros(3, numpy.float32)), "MatMul"),
 }  # fmt: skip
 

@@ -192,8 +192,11 @@ def skip_empty_margin(op: Operation, rewriter: Rewriter) -> bool:
 
 
 @IDLE_OPS.rewrites("tf.ReverseV2", *_REDUCTIONS)
-def skip_without_axes(op: Operation, rewriter: Rewriter) -> bool:
-    return _integers(op.operands[1]) == [] and bypass(op, op.operands[:1], rewriter)
+def skip_along_single_elements(op: Operation, rewriter: Rewriter) -> bool:
+    axes, shape = _integers(op.operands[1]), op.operands[0].type.shape or ()
+    keeps_rank = op.name == "tf.ReverseV2" or not axes or op.attribute("keep_dims")
+    is_idle = axes is not None and all(-len(shape) <= axis < len(shape) and shape[axis] == 1 for axis in axes)
+    return keeps_rank and is_idle and bypass(op, op.operands[:1], rewriter)
 
 
 @IDLE_OPS.rewrites("tf.ConcatV2")
@@ -293,6 +296,19 @@ def skip_neutral_operand(op: Operation, rewriter: Rewriter) -> bool:
         if _uniform(constant) == neutral and _fits_within(constant, other):
             return bypass(op, [other], rewriter)
     return False
+
+
+@IDLE_OPS.rewrites("tf.Mul")
+def negate_the_constant(op: Operation, rewriter: Rewriter) -> bool:
+    negation, factor = op.operands[0].op, dense_constant(op.operands[1])
+    if negation is None or negation.name != "tf.Neg" or factor is None or not factor.is_splat:
+        return False
+    element, (stored,) = factor.type.element, factor.stored()[:1]
+    if not isinstance(element, FloatType) or not element.format.is_finite(stored) or element.width < 16:
+        return False
+    negated = DenseAttr.of(factor.type, [stored ^ element.format.sign_bit])
+    rewriter.set_operands(op, [*negation.operands, build_constant(rewriter.before(op), negated, factor.type)])
+    return True
 
 
 @IDLE_OPS.rewrites("tf.Select", "tf.SelectV2")

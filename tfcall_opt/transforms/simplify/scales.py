@@ -11,6 +11,7 @@ from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.types import F32, F64, element_of
+from tfcall_opt.rewrite.folding import dense_constant
 from tfcall_opt.transforms.simplify.products import Product, product_of
 
 Array = numpy.ndarray[Any, Any]
@@ -20,6 +21,9 @@ _MOST_USERS, _SMALL_WEIGHT = 2, 1 << 14
 # A constant of more elements is no scale for each channel, and is not read.
 _LARGEST_SCALE = 1 << 20
 _BATCH_NORMS = ("tf.FusedBatchNorm", "tf.FusedBatchNormV2", "tf.FusedBatchNormV3")
+_SCALINGS = ("tf.Mul", "tf.RealDiv", "tf.Div")
+# Two factors within this range, or its reciprocal, can be regrouped without an overflow that matters.
+_MODERATE = 1e6
 _ADDITIONS = ("tf.Add", "tf.AddV2")
 # These move elements about. Where the last axis keeps its size, each element keeps its place on it.
 _REARRANGING = ("tf.Reshape", "tf.Squeeze", "tf.ExpandDims", "tf.BatchToSpaceND")
@@ -46,6 +50,8 @@ def fold_scales(function: Operation) -> int:
                     folded += _fold_into(product)
                 elif op.name in (*_ADDITIONS, "tf.Sub", "tf.BiasAdd"):
                     folded += _drop_zero_shift(op)
+                elif op.name in _SCALINGS:
+                    folded += _join_scales(op)
     return folded
 
 
@@ -55,6 +61,37 @@ def _drop_zero_shift(op: Operation) -> int:
         step = _step(op, source) if source.type is op.result.type else None
         if step and (step.scale == 1).all() and not step.shift.any() and _covers(source, step.shift):
             op.replace_with([source])
+            return 1
+    return 0
+
+
+def _scaled_by(op: Operation | None) -> tuple[Value, Array] | None:
+    """The operand that `op` multiplies by a moderate constant, and that constant."""
+    for source in op.operands if op is not None and op.name in _SCALINGS else ():
+        step = _step(op, source) if op is not None else None
+        if step and _covers(source, step.scale):
+            size = abs(step.scale)
+            return (source, step.scale) if ((size < _MODERATE) & (size > 1 / _MODERATE)).all() else None
+    return None
+
+
+def _join_scales(op: Operation) -> int:
+    """A constant factor goes into an earlier one of the same elementwise product."""
+    outer = _scaled_by(op)
+    if outer is None or len(outer[0].uses) > 1 or (product := outer[0].op) is None:
+        return 0
+    factors = [value.op for value in product.operands if len(value.uses) == 1] * (product.name == "tf.Mul")
+    for candidate in (product, *factors):
+        inner = _scaled_by(candidate)
+        if candidate and inner and candidate.block is op.block and _covers(inner[0], outer[1]):
+            build = Builder.before(candidate)
+            joined = DenseAttr.from_array(numpy.asarray(inner[1] * outer[1], inner[0].type.dtype))
+            operands = [inner[0], build_constant(build, joined, joined.type)]
+            scaled = build.create(
+                tf.op("Mul"), operands, candidate.result_types, device_and_underscored(candidate)
+            )
+            candidate.replace_with(scaled.results)
+            replace_results(op, [value for value in op.operands if dense_constant(value) is None])
             return 1
     return 0
 
