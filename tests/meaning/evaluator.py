@@ -21,6 +21,7 @@ PURE = {
     "tf.ToBool": bool,
     "tf.SelectV2": lambda condition, a, b: a if condition else b,
     "tf.Identity": lambda a: a,
+    "tf.Size": lambda a: 1,
     "tf.Cast": lambda a: a,
     "builtin.unrealized_conversion_cast": lambda a: a,
 }
@@ -35,10 +36,16 @@ CALLS = {
 }
 
 
+# What the untaken side of a v1 Switch gives.
+DEAD = object()
+
+
 def evaluate(module, *arguments):
     """The results of @main, and the final value of each variable."""
     machine = Machine(module.op)
-    return machine.call("main", arguments), machine.variables
+    if "restore" in machine.functions:
+        machine.call("restore", [])
+    return machine.call("main", arguments), machine.call("peek", [])
 
 
 def wrapped(value):
@@ -52,7 +59,7 @@ def chosen(branches, index):
 class Machine:
     def __init__(self, module):
         self.functions = SymbolTables().table(module).symbols
-        self.variables = {"u": 1, "v": 2}
+        self.variables = {}
 
     def call(self, name, arguments):
         return self.region(self.functions[name].regions[0], arguments, {})
@@ -82,6 +89,10 @@ class Machine:
         match name:
             case "tf.Const":
                 return attrs["value"].stored()
+            case "tf.NoOp":
+                return []
+            case "tf.IdentityN":
+                return inputs
             case "tf.VarHandleOp":
                 return [attrs["shared_name"].value]
             case "tf.ReadVariableOp":
@@ -114,18 +125,40 @@ class Machine:
                 return self.graph(op, values)
         raise NotImplementedError(name)
 
+    def node(self, node, values):
+        inputs = [values[operand] for operand in node.operands]
+        if node.name == "tf_executor.Merge":
+            live = [(value, at) for at, value in enumerate(inputs) if value not in (DEAD, "control")]
+            assert len(live) <= 1, "both sides of a branch ran"
+            return [*live[0], "control"] if live else [DEAD] * 3
+        if DEAD in inputs:
+            return [DEAD] * len(node.results)
+        if node.name == "tf_executor.Switch":
+            return [DEAD, inputs[0], "control"] if inputs[1] else [inputs[0], DEAD, "control"]
+        # In a model each op is a node: it runs unless an input of its own is dead.
+        *ops, end = node.body.ops()
+        control = "control"
+        for op in ops:
+            used = [*op.operands, *[value for region in op.regions for value in region.captured_values()]]
+            if any(values[value] is DEAD for value in used):
+                values.update(dict.fromkeys(op.results, DEAD))
+                control = DEAD
+            else:
+                values.update(zip(op.results, self.op(op, values), strict=True))
+        yielded = [values[operand] for operand in end.operands]
+        return [*yielded, DEAD if DEAD in yielded else control]
+
     def graph(self, graph, values):
         """Runs only what the fetch needs, last operand first, so that nothing but edges gives an order."""
         done = set()
 
         def need(user):
             for value in reversed([operand for op in user.walk() for operand in op.operands]):
-                island = value.op
-                if island and island.block is graph.body and island not in done:
-                    done.add(island)
-                    need(island)
-                    results = [*self.region(island.regions[0], [], values), "control"]
-                    values.update(zip(island.results, results, strict=True))
+                node = value.op
+                if node and node.block is graph.body and node not in done:
+                    done.add(node)
+                    need(node)
+                    values.update(zip(node.results, self.node(node, values), strict=True))
 
         fetch = graph.body.terminator
         need(fetch)

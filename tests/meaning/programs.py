@@ -1,8 +1,10 @@
 """Random programs with variables, calls, branches, loops, launches, graphs and recursion.
 
-Every function takes (number, handle, number), and returns up to two numbers.
+Every private function takes (number, handle, number), and returns up to two numbers. @main is the entry,
+@peek reads the variables, and @restore gives them their first values. Some programs are SavedModels.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 from hypothesis import strategies
@@ -10,6 +12,7 @@ from hypothesis import strategies
 INT, LOOSE, BOOL = "tensor<i32>", "tensor<*xi32>", "tensor<i1>"
 HANDLE = "tensor<!tf_type.resource<tensor<i32>>>"
 CONFIG = 'config = "", config_proto = "", executor_type = ""'
+CONTROL = "!tf_executor.control"
 DEVICES = ("", "/CPU:0", "/job:worker")
 
 
@@ -43,28 +46,49 @@ class Program:
         self.count = 0
         self.functions = []
         self.texts = []
+        self.is_model = rng.random() < 0.4
         for _ in range(rng.randint(1, 4)):
             self.add_recursion() if rng.random() < 0.1 else self.add_function()
-        main = Body(self, [Value("%x", INT), Value("%y", INT)], [], may_touch=True)
-        for variable in "uv":
-            main.handles += main.op(
-                "tf.VarHandleOp", [], [HANDLE], f'container = "", shared_name = "{variable}"'
-            )
+        main = self.entry_body([Value("%x", INT), Value("%y", INT)])
         main.statements(rng.randint(3, 7))
-        self.define("func.func @main", main.numbers[:2], main, [main.number(INT), main.number(INT)])
+        self.export("main", main.numbers[:2], main, [main.number(INT), main.number(INT)])
+        peek, restore = self.entry_body([]), self.entry_body([])
+        self.export("peek", [], peek, [peek.op("tf.ReadVariableOp", [h], [INT])[0] for h in peek.handles])
+        for value, handle in enumerate(restore.handles, 1):
+            restore.op("tf.AssignVariableOp", [handle, restore.constant(value)], [])
+        self.export("restore", [], restore, [], ', tf_saved_model.initializer_type = "restore_op"')
+        if self.is_model:
+            self.texts.append('"tf_saved_model.session_initializer"() {initializers = [@restore]} : () -> ()')
+        else:
+            self.define("func.func @spare", [], self.entry_body([]), [])
 
     def __str__(self):
         self.rng.shuffle(self.texts)
-        return "module attributes {tf.versions = {producer = 1 : i32}} {\n" + "\n".join(self.texts) + "\n}\n"
+        attributes = "tf.versions = {producer = 1 : i32}" + ", tf_saved_model.semantics" * self.is_model
+        return f"module attributes {{{attributes}}} {{\n" + "\n".join(self.texts) + "\n}\n"
+
+    def entry_body(self, numbers):
+        body = Body(self, numbers, [], may_touch=True)
+        for name in "uv":
+            body.handles += body.op("tf.VarHandleOp", [], [HANDLE], f'container = "", shared_name = "{name}"')
+        return body
+
+    def export(self, name, arguments, body, results, role=""):
+        attributes = f'attributes {{tf_saved_model.exported_names = ["{name}"]{role}}}' * self.is_model
+        self.define(f"func.func @{name}", arguments, body, results, attributes, has_keys=self.is_model)
 
     def fresh(self, prefix):
         self.count += 1
         return f"{prefix}{self.count}"
 
-    def define(self, head, arguments, body, results, attributes=""):
-        parameters = ", ".join(f"{name}: {type}" for name, type in arguments)
+    def define(self, head, arguments, body, results, attributes="", has_keys=False):
+        def keyed(value, key):
+            return value.type + f" {{tf_saved_model.index_path = [{key}]}}" * has_keys
+
+        parameters = ", ".join(f"{value.name}: {keyed(value, key)}" for key, value in enumerate(arguments))
+        returned = ", ".join(keyed(value, key) for key, value in enumerate(results))
         lines = "\n".join([*body.lines, ending("func.return", results)])
-        self.texts.append(f"{head}({parameters}) -> ({types(results)}) {attributes} {{\n{lines}\n}}")
+        self.texts.append(f"{head}({parameters}) -> ({returned}) {attributes} {{\n{lines}\n}}")
 
     def new_body(self, number, may_touch):
         arguments = [Value("%a", number), Value("%h", HANDLE), Value("%b", number)]
@@ -157,6 +181,7 @@ class Body:
     def statements(self, count):
         kinds = [self.arithmetic, self.variable, self.variable, self.call, self.call, self.branch]
         kinds += [self.device_region, self.region_branch, self.loop] * (self.depth < 2)
+        kinds += [self.v1_branch] * (self.depth < 1)
         for _ in range(count):
             self.numbers += self.rng.choice(kinds)()
 
@@ -258,6 +283,35 @@ class Body:
         self.numbers.append(Value(self.program.fresh("%j"), INT))
         self.lines.append(f"{join}({self.numbers[-1].name}: {INT}):")
 
+    def node(self, fill):
+        """An island with what `fill` puts in it. Returns its results, the control token last."""
+        island = self.inner()
+        yielded = fill(island)
+        region = island.text("tf_executor.yield", yielded)
+        return self.op("tf_executor.island", [], [*[v.type for v in yielded], CONTROL], regions=[region])
+
+    def v1_branch(self):
+        """A Switch and a Merge. Only one operand of each side's op comes from the Switch."""
+        graph = self.inner()
+        data, others = self.number(INT), [self.number(INT) for _ in range(2)]
+        verdict, _ = graph.node(lambda island: [island.condition()])
+        *sides, _ = graph.op("tf_executor.Switch", [data, verdict], [INT, INT, CONTROL])
+        callees = [function for function in self.callees() if function.results]
+
+        def side(island, switched, other):
+            if not callees or self.rng.random() < 0.2:
+                return island.op("tf.Size", [switched], [INT])
+            callee, numbers = self.rng.choice(callees), self.rng.sample([switched, other], 2)
+            operands = [numbers[0], self.rng.choice(self.handles), numbers[1]]
+            return island.op("tf.LegacyCall", operands, [INT] * callee.results, f"f = @{callee.name}")
+
+        outputs = [
+            graph.node(partial(side, switched=switched, other=other))[0]
+            for switched, other in zip(sides, others, strict=True)
+        ]
+        merged, *_ = graph.op("tf_executor.Merge", outputs, [INT, INT, CONTROL])
+        return self.op("tf_executor.graph", [], [INT], regions=[graph.text("tf_executor.fetch", [merged])])
+
     def graph(self, type, count):
         """Islands that only control edges keep alive and in order."""
         graph, control = self.inner(), ""
@@ -269,7 +323,8 @@ class Body:
             graph.lines.append(f"{output.name}, {edge} = tf_executor.island({control}) {body}")
             graph.numbers.append(output)
             control = edge
-        fetched = [*self.rng.choices(graph.numbers, k=count), Value(control, "!tf_executor.control")]
+        fetched = [*self.rng.choices(graph.numbers, k=count), Value(control, CONTROL)]
+        graph.node(lambda unfetched: [unfetched.number()])
         return self.op(
             "tf_executor.graph", [], [type] * count, regions=[graph.text("tf_executor.fetch", fetched)]
         )
