@@ -10,7 +10,7 @@ from tfcall_opt.formats.text import elements_parser
 from tfcall_opt.formats.text.elements_parser import NUMBER, scalar_value
 from tfcall_opt.formats.text.location_parser import location_attribute
 from tfcall_opt.formats.text.reader import AttributeReader
-from tfcall_opt.formats.text.scanner import STRING, SUFFIX_ID, unescape
+from tfcall_opt.formats.text.scanner import STRING, SUFFIX_ID, compiled, unescape
 from tfcall_opt.formats.text.type_parser import builtin_type
 from tfcall_opt.ir.attributes import (
     FALSE,
@@ -45,6 +45,8 @@ _guess_type = re.compile(_TYPE_SPELLING).match
 _guess_dictionary = re.compile(DICTIONARY_SPELLING).match
 _guess_entry = re.compile(r'[\w.]++ = (?:"[^"\n]{0,500}+"|\[[^]\n]{0,2000}+\]|[\w :]{1,50}+)(?=[,}])').match
 _guess_signature = re.compile(rf"\([^()\n]*+\) -> (?:\([^()\n]*+\)|{_TYPE_SPELLING})").match
+_ONE_STRING = r'\{([A-Za-z_][A-Za-z0-9_.]*+) = "([^"\\]*+)"\}'
+_LISTED_TYPE = rf"({_TYPE_SPELLING}), (?=[t!])"
 SIGIL_NAME = re.compile(rf"[#!]{SUFFIX_ID}")
 _MAX_EXPANDED_ALIAS = 1 << 30
 
@@ -86,6 +88,20 @@ class AttributeParser(AttributeReader):
     def type(self) -> Type:
         return self._remembered(_guess_type(self.text, self.pos), self._new_type)
 
+    def types(self) -> list[Type]:
+        """A call may list thousands, nearly all seen before."""
+        types = [self.type()]
+        while self.accept(","):
+            match = compiled(_LISTED_TYPE).match
+            while self._depth <= 2 and (found := match(self.text, self.pos)):
+                known = self.by_spelling.get(found[1])
+                if not isinstance(known, Type):
+                    break
+                types.append(known)
+                self.end = self.pos = found.end()
+            types.append(self.type())
+        return types
+
     def _new_type(self) -> Type:
         start = self.pos
         self._enter()
@@ -103,7 +119,18 @@ class AttributeParser(AttributeReader):
         return type
 
     def dictionary(self) -> DictAttr:
-        return self._remembered(_guess_dictionary(self.text, self.pos), self._new_dictionary)
+        guess = _guess_dictionary(self.text, self.pos)
+        if guess and self._depth <= 2 and (known := self.known_dictionary(guess[0])) is not None:
+            self.advance(guess.end())
+            return known
+        return self._remembered(guess, self._new_dictionary)
+
+    def known_dictionary(self, spelling: str) -> DictAttr | None:
+        """One that was seen before, or holds one plain string: an export has such for each argument."""
+        known = self.by_spelling.get(spelling)
+        if known is None and (named := compiled(_ONE_STRING).fullmatch(spelling)):
+            known = self.by_spelling[spelling] = DictAttr(((named[1], StringAttr(named[2])),))
+        return known if isinstance(known, DictAttr) else None
 
     def _new_dictionary(self) -> DictAttr:
         entries: dict[str, Attribute] = {}
@@ -132,7 +159,7 @@ class AttributeParser(AttributeReader):
         elif first == "[":
             attribute = ArrayAttr(tuple([self.attribute() for _ in self.items("[", "]")]))
         elif first == "{":
-            attribute = self._new_dictionary()
+            attribute = self.dictionary()
         elif first == "@":
             attribute = self.symbol()
         elif first == "#":
@@ -183,7 +210,7 @@ class AttributeParser(AttributeReader):
 
     def define_alias(self) -> None:
         start, name = self.pos, self.token(SIGIL_NAME, "an alias name")
-        if name in self.aliases or name in self.location_aliases.defined or "." in name:
+        if name in self.aliases or name in self.location_aliases.definitions or "." in name:
             raise self.error(
                 f"alias {name} " + ("may not hold a dot" if "." in name else "is defined twice"), start
             )
@@ -191,7 +218,7 @@ class AttributeParser(AttributeReader):
         self._deepest = self._expansion = 0
         value = self.type() if name[0] == "!" else self.attribute()
         if isinstance(value, LocationAttr):
-            self.location_aliases.define(name).attribute = value
+            self.location_aliases.definitions[name] = value
             return
         self.aliases[name] = value
         self._alias_measures[name] = self._deepest, self._expansion + self.end - start
@@ -248,7 +275,7 @@ class AttributeParser(AttributeReader):
             return (found[1] or "") + (str(value)[len("loc(") : -1] if is_inner_location else str(value))
 
         pattern = rf"{STRING}|//.*|%{SUFFIX_ID}#\d+|(=\s*)?({SIGIL_NAME.pattern})(?!<)"
-        return re.sub(pattern, expand, text) if self.aliases or self.location_aliases.defined else text
+        return re.sub(pattern, expand, text) if self.aliases or self.location_aliases.definitions else text
 
 
 # Each reads what follows `!dialect.` or `#dialect.`, or returns None to keep it as opaque text.

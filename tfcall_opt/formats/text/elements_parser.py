@@ -7,6 +7,7 @@ import re
 
 from tfcall_opt.formats.text.booleans import is_boolean, unpack_booleans
 from tfcall_opt.formats.text.reader import AttributeReader
+from tfcall_opt.formats.text.scanner import compiled
 from tfcall_opt.ir.attributes import DialectAttr
 from tfcall_opt.ir.blob import Blob, HexBlob
 from tfcall_opt.ir.elements import (
@@ -30,6 +31,8 @@ from tfcall_opt.ir.types import I1, I64, ComplexType, FloatType, IntegerType, Sh
 NUMBER = re.compile(
     r"-?(?:0x[0-9A-Fa-f]{1,3000}|[0-9]{1,2000}(?:\.[0-9]{0,2000}(?:[eE][-+]?[0-9]{1,9})?)?)|true\b|false\b"
 )
+_DECIMAL = r"-?[0-9]{1,100}+(?:\.[0-9]{0,100}+(?:[eE][-+]?[0-9]{1,9}+)?)?"
+_PLAIN_ROW = rf"\[({_DECIMAL}(?:, {_DECIMAL})*+)\]"
 _HEX_DIGITS = b"0123456789ABCDEFabcdef"
 _CHECKED_AT_ONCE = 1 << 16
 
@@ -81,6 +84,10 @@ class _Literal:
         elif parser.at("["):
             if depth > MAX_ATTRIBUTE_DEPTH:
                 raise parser.too_deep()
+            if row := parser.match(compiled(_PLAIN_ROW)):
+                numbers = row[1].split(", ")
+                self.numbers += numbers
+                return (len(numbers),)
             shapes = [self._read(depth + 1) for _ in parser.items("[", "]")]
             if len(set(shapes)) > 1:
                 raise parser.error("the rows of this constant differ in shape", self.offset)

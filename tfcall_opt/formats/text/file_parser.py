@@ -24,9 +24,13 @@ _NEXT_OPERATION = (
 _MODULE = ("module", "builtin.module", '"builtin.module"')
 
 
-def parse_file(source: Source, context: Context) -> Operation:
-    """The file's module, or a new one around its operations. It is not verified yet."""
+def parse_file(source: Source, context: Context, *, may_lift: bool = False) -> Operation:
+    """The file's module, or a new one around its operations. It is not verified yet.
+
+    With `may_lift`, the caller's first pass lifts every graph, so the text of the result must not be shown.
+    """
     parser = _FileParser(source, context)
+    parser.may_lift = may_lift
     try:
         root = parser.file()
     except RecursionError:
@@ -55,9 +59,9 @@ class _FileParser(Parser):
                 self._top_level_operation(block)
         self.values.check_all_defined()
         self.labels.check_all_defined()
-        # An alias that is still awaited is no location, so reading it gives the right error.
-        awaited = [(alias, alias.first_use) for alias in self.location_aliases.awaited.values()]
-        for location, offset in sorted([*awaited, *self.deferred_locations], key=lambda use: use[1]):
+        # Reading an alias that is no location gives the right error.
+        undefined = self.location_aliases.undefined()
+        for location, offset in sorted(undefined + self.deferred_locations, key=lambda use: use[1]):
             self.advance(offset)
             location.attribute = location_attribute(self)
         for op in self._verbatim:

@@ -25,7 +25,7 @@ def merged_attributes(
     info: OpInfo, properties: Attribute | None, plain: DictAttr, location: Location
 ) -> DictAttr:
     """All of an op's attributes in one dictionary, with the defaults that MLIR stores."""
-    entries = dict(plain.entries)
+    entries = dict(info.stored_defaults.entries + plain.entries)
     if not info.registered and properties is not None:
         entries[OPAQUE_PROPERTIES] = properties
     elif isinstance(properties, DictAttr):
@@ -35,4 +35,4 @@ def merged_attributes(
     for current, former in _SEGMENT_SIZES:
         if former in entries and current in info.inherent:
             entries[current] = entries.pop(former)
-    return info.with_defaults(DictAttr.of(entries))
+    return DictAttr.of(entries)

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from tfcall_opt.formats.text.attribute_parser import DICTIONARY_SPELLING, TENSOR_SPELLING
-from tfcall_opt.formats.text.scanner import SUFFIX_ID
+from tfcall_opt.formats.text.scanner import SUFFIX_ID, compiled
 from tfcall_opt.formats.text.state import Argument, ParserState
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
 from tfcall_opt.ir.core import Block, Operation, Region, Value
@@ -28,11 +28,11 @@ _WRAPPED_LINE = rf"(?:(%{SUFFIX_ID}), )?(%{SUFFIX_ID}) = ([a-z_. ]++){_GENERIC_L
 _REGION_OPENING = rf'(%{SUFFIX_ID})(:2)? = "([^"\\\n]++)"\(([^)\n]*+)\) \(\{{\n *+'
 _REGION_CLOSING = rf"\}}\)(?! <){_LINE_END}"
 ALIASED_LOCATION = re.compile(rf"loc\((#{SUFFIX_ID})\)")
-_match_parts = re.compile(rf"(?: <({DICTIONARY_SPELLING})>)?(?: ({DICTIONARY_SPELLING}))? : (.*)").match
-_match_argument = re.compile(
+_PARTS = rf"(?: <({DICTIONARY_SPELLING})>)?(?: ({DICTIONARY_SPELLING}))? : (.*)"
+_ARGUMENT = (
     rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?"
     rf"(?: loc\((unknown|#{SUFFIX_ID})\))?, (?=%)"
-).match
+)
 
 # What a generic op's line says after its operands: op, attributes, operand types and result types.
 _Template = tuple[OpInfo, DictAttr, Sequence[Type], Sequence[Type]]
@@ -44,8 +44,8 @@ class RememberedLines:
         self.ops: dict[str, OpInfo] = {}
         self.ops_with_regions: set[str] = set()
         self.templates: dict[tuple[str, str], _Template] = {}
-        # By the words before the quoted name: puts an op into another, which has one result more.
-        self.wrappers: dict[str, Callable[[Operation], Operation]] = {}
+        # By the words before the quoted name: adds an op to a block, and gives its results and one more.
+        self.wrappers: dict[str, Callable[[Operation, Block], Sequence[Value]]] = {}
 
     def read(self, block: Block) -> None:
         self._plain(block)
@@ -61,9 +61,9 @@ class RememberedLines:
         position, last, previous = parser.pos, block.last, None
         while line := match_line(text, position):
             result, name, operand_text, rest = line.groups()
-            template, alias = templates.get((name, rest)), ""
+            template, alias = templates.get((name, rest)), None
             if template is None:
-                template, alias = self._look_closer(name, rest)
+                template, alias = self._look_closer(name, rest, line.end(4))
             if template is None or result in visible:
                 break
             info, attrs, inputs, outputs = template
@@ -71,8 +71,7 @@ class RememberedLines:
             if operands is None or len(outputs) != (result is not None):
                 break
             location = SourceLocation(source, line.start(2) - 1)
-            if alias:
-                location.alias = self._alias(alias, line.end(4))
+            location.alias = alias
             op = Operation(info, operands, outputs, attrs, location)
             if result is not None:
                 visible[result] = op.results[0]
@@ -90,13 +89,13 @@ class RememberedLines:
         """The same for lines on which custom syntax does nothing but wrap one generic op."""
         parser = self._parser
         text, source, templates, visible = parser.text, parser.source, self.templates, parser.values.visible
-        match = re.compile(_WRAPPED_LINE).match
+        match = compiled(_WRAPPED_LINE).match
         while parser.region_depth < MAX_REGION_DEPTH and (line := match(text, parser.pos)):
             first, last, prefix, name, operand_text, rest = line.groups()
             wrap = self.wrappers.get(prefix)
-            template, alias = templates.get((name, rest)), ""
+            template, alias = templates.get((name, rest)), None
             if template is None:
-                template, alias = self._look_closer(name, rest)
+                template, alias = self._look_closer(name, rest, line.end(6))
             if wrap is None or template is None or first in visible or last in visible or first == last:
                 return
             info, attrs, inputs, outputs = template
@@ -104,19 +103,18 @@ class RememberedLines:
             if operands is None or len(outputs) != (first is not None):
                 return
             location = SourceLocation(source, line.start(4) - 1)
-            if alias:
-                location.alias = self._alias(alias, line.end(6))
-            op = wrap(Operation(info, operands, outputs, attrs, location))
+            location.alias = alias
+            results = wrap(Operation(info, operands, outputs, attrs, location), block)
             if first is not None:
-                visible[first] = op.results[0]
-            visible[last] = block.insert(op, None).results[-1]
+                visible[first] = results[0]
+            visible[last] = results[-1]
             parser.end, parser.pos = line.end(6), line.end()
 
     def _with_region(self, block: Block) -> None:
         """The same for ops with one or two results, and one region of nothing but plain lines."""
         parser = self._parser
         text, source, values, visible = parser.text, parser.source, parser.values, parser.values.visible
-        match_opening, match_closing = re.compile(_REGION_OPENING).match, re.compile(_REGION_CLOSING).match
+        match_opening, match_closing = compiled(_REGION_OPENING).match, compiled(_REGION_CLOSING).match
         while parser.region_depth < MAX_REGION_DEPTH and (opening := match_opening(text, parser.pos)):
             result, is_pair, name, operand_text = opening.groups()
             if name not in self.ops_with_regions or result in visible:
@@ -126,7 +124,7 @@ class RememberedLines:
             self._plain(body)
             values.forget_since(outer_names)
             closing = match_closing(text, parser.pos) if body.first else None
-            template, alias = self._look_closer(name, closing[1]) if closing else (None, "")
+            template, alias = self._look_closer(name, closing[1], closing.end(1)) if closing else (None, None)
             operands = typed_operands(visible, operand_text, template[2]) if template else None
             if not closing or not template or operands is None or len(template[3]) != (2 if is_pair else 1):
                 for op in body.ops():
@@ -134,8 +132,7 @@ class RememberedLines:
                 parser.end, parser.pos = end, opening.start()
                 return
             location = SourceLocation(source, opening.start(3) - 1)
-            if alias:
-                location.alias = self._alias(alias, closing.end(1))
+            location.alias = alias
             op = block.insert(
                 Operation(template[0], operands, template[3], template[1], location, (Region(body),)), None
             )
@@ -144,18 +141,19 @@ class RememberedLines:
                 visible[result + "#0"], visible[result + "#1"] = op.results
             parser.end, parser.pos = closing.end(1), closing.end()
 
-    def _look_closer(self, name: str, rest: str) -> tuple[_Template | None, str]:
+    def _look_closer(self, name: str, rest: str, line_end: int) -> tuple[_Template | None, Location | None]:
         """The template of a line that is not remembered as a whole, and the alias of its location."""
-        kind, alias = split_location(rest)
-        return self.templates.get((name, kind)) or self._template_from_parts(name, kind), alias
-
-    def _alias(self, name: str, line_end: int) -> Location:
-        return self._parser.location_aliases.use(name, line_end - len(name) - len("()"))
+        kind, _, last_word = rest.rpartition(" ")
+        if found := ALIASED_LOCATION.fullmatch(last_word):
+            template = self.templates.get((name, kind)) or self._template_from_parts(name, kind)
+            opening = line_end - len(last_word) + len("loc")
+            return template, self._parser.location_aliases.use(found[1], opening) if template else None
+        return self.templates.get((name, rest)) or self._template_from_parts(name, rest), None
 
     def _template_from_parts(self, name: str, rest: str) -> _Template | None:
         """A new kind of line often combines an op, dictionaries and a signature that were seen before."""
         parser = self._parser
-        info, parts, known = self.ops.get(name), _match_parts(rest), parser.by_spelling
+        info, parts, known = self.ops.get(name), compiled(_PARTS).match(rest), parser.by_spelling
         if info is None or parts is None:
             return None
         properties = known.get(parts[1]) if parts[1] else None
@@ -174,14 +172,12 @@ class RememberedLines:
         """Read `%name: type {attributes}, ` for as long as those types and attributes were seen before."""
         parser = self._parser
         text, source, known = parser.text, parser.source, parser.by_spelling
-        while found := _match_argument(text, parser.pos):
+        match = compiled(_ARGUMENT).match
+        while found := match(text, parser.pos):
             name, type_text, attrs_text, written = found.groups()
-            type, attrs = known.get(type_text), known.get(attrs_text) if attrs_text else NO_ATTRIBUTES
-            if (
-                not isinstance(type, Type)
-                or not isinstance(attrs, DictAttr)
-                or (attrs_text and not has_attributes)
-            ):
+            type = known.get(type_text)
+            attrs = parser.known_dictionary(attrs_text) if attrs_text else NO_ATTRIBUTES
+            if not isinstance(type, Type) or attrs is None or (attrs_text and not has_attributes):
                 return
             location = SourceLocation(source, parser.pos, UNKNOWN_LOC if written == "unknown" else None)
             if written and written != "unknown":
@@ -190,11 +186,10 @@ class RememberedLines:
             yield ((name, location.offset), type, location), attrs
 
 
-def split_location(rest: str) -> tuple[str, str]:
-    """A line's end without its `loc(#alias)`, if it has one, and that alias."""
+def without_alias(rest: str) -> str:
+    """A line's end without its `loc(#alias)`, if it has one."""
     kind, _, last_word = rest.rpartition(" ")
-    found = ALIASED_LOCATION.fullmatch(last_word)
-    return (kind, found[1]) if found else (rest, "")
+    return kind if ALIASED_LOCATION.fullmatch(last_word) else rest
 
 
 def typed_operands(visible: dict[str, Value], operand_text: str, types: Sequence[Type]) -> list[Value] | None:

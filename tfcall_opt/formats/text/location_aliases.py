@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
-from tfcall_opt.formats.text.scanner import Scanner
+from tfcall_opt.formats.text.scanner import Scanner, compiled
 from tfcall_opt.ir.locations import (
     UNKNOWN_LOC,
     CallSiteLoc,
@@ -21,71 +21,70 @@ _NAME = r"#[A-Za-z_][A-Za-z0-9_]*+"
 _DEFINITION = (
     rf"({_NAME}) = loc\((?:"
     rf'"(?P<text>[^"\\\n]*+)"(?::(?P<line>[0-9]{{1,9}}):(?P<column>[0-9]{{1,9}})|\((?P<child>{_NAME})\))?'
-    rf"|fused\[(?P<members>{_NAME}(?:, {_NAME})*+)\]"
-    rf"|callsite\((?P<callee>{_NAME}) at (?P<caller>{_NAME})\)"
+    r"|(?:(?P<fused>fused\[)|callsite\()"
+    rf"(?P<first>{_NAME})(?(fused), | at )(?P<second>{_NAME})(?(fused)\]|\))"
     r")\)\n"
 )
 
 
-class LocationAlias(Location):
-    """It has a `definition` or an `attribute` once the file has defined it."""
+class LocationAliases:
+    def __init__(self) -> None:
+        # The line that defines each, or else its value.
+        self.definitions: dict[str, re.Match[str] | LocationAttr] = {}
+        self._named: dict[str, _Alias] = {}
 
-    __slots__ = ("definition", "first_use", "parts")
+    def use(self, name: str, offset: int = 0) -> Location:
+        """The file may define it further down. `offset` is that of the parenthesis before the name."""
+        alias = self._named.get(name)
+        if alias is None:
+            alias = self._named[name] = _Alias(self, name, offset)
+        return alias
 
-    def __init__(self, first_use: int) -> None:
+    def undefined(self) -> list[tuple[Location, int]]:
+        """Those that are used but are no location, each with the offset of its first use."""
+        return [
+            (self._named[name], self._named[name].first_use)
+            for name in self._named.keys() - self.definitions.keys()
+        ]
+
+    def read_definitions(self, scanner: Scanner, other_aliases: Container[str]) -> bool:
+        """Read on while each line is a usual and correct definition. Returns whether any was."""
+        text, start, known, match = scanner.text, scanner.pos, self.definitions, compiled(_DEFINITION).match
+        position = start
+        while line := match(text, position):
+            name, _, _, _, child, _, first, second = line.groups()
+            if name in known or name in other_aliases or (child and child not in known):
+                break
+            if first and not (first in known and second in known):
+                break
+            known[name], position = line, line.end()
+        if position != start:
+            scanner.advance(position - 1)
+        return position != start
+
+
+class _Alias(Location):
+    __slots__ = ("_aliases", "_name", "first_use")
+
+    def __init__(self, aliases: LocationAliases, name: str, first_use: int) -> None:
         self.attribute = None
+        self._aliases = aliases
+        self._name = name
         self.first_use = first_use
-        self.definition: re.Match[str] | None = None
-        self.parts: tuple[Location, ...] = ()
 
     def _origins(self) -> tuple[Location, ...]:
-        return self.parts
+        definition = self._aliases.definitions[self._name]
+        names = () if isinstance(definition, LocationAttr) else definition.group("child", "first", "second")
+        return tuple([self._aliases.use(name) for name in names if name])
 
     def _combine(self) -> LocationAttr:
-        assert self.definition is not None
-        text, line, column = self.definition.group("text", "line", "column")
-        parts = [part.resolve() for part in self.parts]
+        definition = self._aliases.definitions[self._name]
+        if isinstance(definition, LocationAttr):
+            return definition
+        text, line, column = definition.group("text", "line", "column")
+        parts = [part.resolve() for part in self._origins()]
         if line:
             return FileLoc(text, int(line), int(column), int(line), int(column))
         if text is not None:
             return NameLoc(text, parts[0] if parts else UNKNOWN_LOC)
-        return FusedLoc.of(parts) if self.definition["members"] else CallSiteLoc(parts[0], parts[1])
-
-
-class LocationAliases:
-    def __init__(self) -> None:
-        self.defined: dict[str, LocationAlias] = {}
-        # Those that ops name, which the file may define further down.
-        self.awaited: dict[str, LocationAlias] = {}
-
-    def use(self, name: str, offset: int) -> LocationAlias:
-        """`offset` is that of the parenthesis before the name."""
-        alias = self.defined.get(name) or self.awaited.get(name)
-        if alias is None:
-            alias = self.awaited[name] = LocationAlias(offset)
-        return alias
-
-    def define(self, name: str) -> LocationAlias:
-        alias = self.defined[name] = self.awaited.pop(name, None) or LocationAlias(0)
-        return alias
-
-    def read_definitions(self, scanner: Scanner, other_aliases: Container[str]) -> bool:
-        """Read on while each line is a usual and correct definition. Returns whether any was."""
-        text, start, defined, match = scanner.text, scanner.pos, self.defined, re.compile(_DEFINITION).match
-        position = start
-        while line := match(text, position):
-            name, _, _, _, child, members, callee, caller = line.groups()
-            if name in defined or name in other_aliases:
-                break
-            parts: tuple[Location, ...] = ()
-            if members or callee or child:
-                names = members.split(", ") if members else [callee, caller] if callee else [child]
-                try:
-                    parts = tuple(map(defined.__getitem__, names))
-                except KeyError:
-                    break
-            alias = self.define(name)
-            alias.definition, alias.parts, position = line, parts, line.end()
-        if position != start:
-            scanner.advance(position - 1)
-        return position != start
+        return FusedLoc.of(parts) if definition["fused"] else CallSiteLoc(parts[0], parts[1])

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Generator
 
 from tfcall_opt.formats.text.reader import AttributeReader
-from tfcall_opt.formats.text.scanner import SUFFIX_ID
+from tfcall_opt.formats.text.scanner import SUFFIX_ID, compiled
 from tfcall_opt.ir.locations import UNKNOWN_LOC, CallSiteLoc, FileLoc, FusedLoc, LocationAttr, NameLoc
 
-_match_leaf = re.compile(
-    rf'(?:(#{SUFFIX_ID})|"([^"\\\n]*+)":([0-9]{{1,9}}):([0-9]{{1,9}}))(?=[,)\]]| at )'
-).match
+_LEAF = rf'(?:(#{SUFFIX_ID})|"([^"\\\n]*+)":([0-9]{{1,9}}):([0-9]{{1,9}}))(?=[,)\]]| at )'
 
 
 def location_attribute(parser: AttributeReader) -> LocationAttr:
@@ -38,7 +35,7 @@ def location_attribute(parser: AttributeReader) -> LocationAttr:
 
 def _leaf(parser: AttributeReader) -> LocationAttr | None:
     """Read a known alias or a plain `"file":line:column` in one step. Most of a file's locations are."""
-    found = _match_leaf(parser.text, parser.pos)
+    found = compiled(_LEAF).match(parser.text, parser.pos)
     if found is None:
         return None
     alias, file, line, column = found.groups()

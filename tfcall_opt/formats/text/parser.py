@@ -13,11 +13,11 @@ from tfcall_opt.formats.text.lines import (
     ALIASED_LOCATION,
     RememberedLines,
     match_line,
-    split_location,
     typed_operands,
+    without_alias,
 )
 from tfcall_opt.formats.text.location_parser import location_attribute
-from tfcall_opt.formats.text.scanner import SUFFIX_ID
+from tfcall_opt.formats.text.scanner import SUFFIX_ID, compiled
 from tfcall_opt.formats.text.scopes import BlockNames, ValueRef
 from tfcall_opt.formats.text.state import Argument, ParserState
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
@@ -35,7 +35,8 @@ from tfcall_opt.ir.types import Type
 _VALUE = re.compile(rf"%{SUFFIX_ID}(?:#[0-9]+)?")
 _NEW_VALUE = re.compile(rf"%{SUFFIX_ID}")
 _PLAIN_OPERANDS = re.compile(rf"\(((?:{_VALUE.pattern}(?:, {_VALUE.pattern})*+)?)\)")
-_LABEL = re.compile(rf"\^{SUFFIX_ID}")
+_LISTED_VALUE = rf"({_VALUE.pattern}), (?=%)"
+_LABEL = rf"\^{SUFFIX_ID}"
 _match_results = re.compile(rf"(%{SUFFIX_ID})(?:, (%{SUFFIX_ID}))? = (?=[\"a-z])").match
 
 
@@ -82,6 +83,8 @@ class Parser(ParserState):
         super().__init__(source, context)
         self.labels = BlockNames(self)
         self.default_dialect = "builtin"
+        # Whether forms may leave out structure that the first pass would only remove.
+        self.may_lift = False
         self.forms = context.hook(FORM_PARSERS)
         self.lines = RememberedLines(self)
         self._custom_ops: dict[tuple[str, str], OpInfo] = {}
@@ -99,6 +102,9 @@ class Parser(ParserState):
             if not self.accept(",") or not self.at("%"):
                 self.advance(end)
                 break
+            while listed := compiled(_LISTED_VALUE).match(self.text, self.pos):
+                found.append((listed[1], self.pos))
+                self.end = self.pos = listed.end()
         return found
 
     def new_value(self) -> ValueRef:
@@ -112,7 +118,7 @@ class Parser(ParserState):
 
     def successor(self) -> Block:
         start = self.pos
-        return self.labels.use(self.token(_LABEL, "a block, such as ^bb1"), start)
+        return self.labels.use(self.token(compiled(_LABEL), "a block, such as ^bb1"), start)
 
     def optional_dictionary(self) -> DictAttr:
         return self.dictionary() if self.at("{") and not self.at("{-#") else NO_ATTRIBUTES
@@ -160,12 +166,11 @@ class Parser(ParserState):
 
     def _block_header(self, arguments: Sequence[Argument]) -> Block:
         start = self.pos
-        if label := self.match(_LABEL):
-            block = self.labels.define(label[0], start)
+        if self.at("^"):
+            label = self.token(compiled(_LABEL), "a block label")
+            block = self.labels.define(label, start)
             arguments = self._block_arguments() if self.at("(") else ()
             self.expect(":")
-        elif self.at("^"):
-            raise self.expected("a block label")
         else:
             block = Block()
         for name, type, location in arguments:
@@ -265,7 +270,7 @@ class Parser(ParserState):
             raise self.expected("':'")
         signature = self.signature()
         if line and operands_end == line.start(4) and not regions and not successors:
-            kind, _ = split_location(line[4])
+            kind = without_alias(line[4])
             if self.end == operands_end + len(kind):
                 self.lines.templates[line[2], kind] = info, attrs, signature.inputs, signature.results
         operands = (

@@ -21,8 +21,9 @@ class AttributeReader(Scanner):
 
     def aliased(self, name: str) -> Attribute | None:
         """What an alias stands for, if it is defined by now."""
-        location = self.location_aliases.defined.get(name)
-        return location.resolve() if location else self.aliases.get(name)
+        if name in self.location_aliases.definitions:
+            return self.location_aliases.use(name).resolve()
+        return self.aliases.get(name)
 
     def attribute(self) -> Attribute:
         raise NotImplementedError
@@ -31,11 +32,19 @@ class AttributeReader(Scanner):
         raise NotImplementedError
 
     def types(self) -> list[Type]:
-        return self.separated(self.type)
+        """One or more, with commas between."""
+        raise NotImplementedError
+
+    def bracketed_types(self) -> list[Type]:
+        self.expect("(")
+        types = [] if self.at(")") else self.types()
+        if not self.accept(")"):
+            raise self.expected("',' or ')'")
+        return types
 
     def result_types(self) -> list[Type]:
         """What follows an arrow: one type, or any number in parentheses."""
-        return self.bracketed("(", self.type) if self.at("(") else [self.type()]
+        return self.bracketed_types() if self.at("(") else [self.type()]
 
     def too_deep(self) -> OptError:
         return self.error(f"types and attributes may nest at most {MAX_ATTRIBUTE_DEPTH} deep")

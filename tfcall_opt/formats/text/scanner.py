@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import TypeVar
 
 from tfcall_opt.ir.diagnostics import OptError
@@ -16,11 +17,16 @@ T = TypeVar("T")
 STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 SUFFIX_ID = r"(?:[0-9]++|[A-Za-z_$.-][A-Za-z0-9_$.-]*+)"
 _skip_space = re.compile(r"[ \t\r\n]*+(?://[^\n]*+[ \t\r\n]*+)*+").match
-_STRING = re.compile(STRING)
 # The bound keeps `int` within the number of digits that Python converts.
-_INTEGER = re.compile(r"-?(?:0x[0-9A-Fa-f]{1,3000}|[0-9]{1,4000})")
+_INTEGER = r"-?(?:0x[0-9A-Fa-f]{1,3000}|[0-9]{1,4000})"
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """For patterns that many runs never need: compiling all would slow every start."""
+    return re.compile(pattern)
 
 
 class Scanner:
@@ -93,7 +99,7 @@ class Scanner:
         return self.token(IDENTIFIER, "a name")
 
     def integer(self) -> int:
-        digits = self.token(_INTEGER, "an integer")
+        digits = self.token(compiled(_INTEGER), "an integer")
         return int(digits, 16 if "x" in digits else 10)
 
     def string(self) -> str:
@@ -106,7 +112,7 @@ class Scanner:
         if end > 0 and "\\" not in body and "\n" not in body:
             self.advance(end + 1)
             return body
-        if not (found := self.match(_STRING)):
+        if not (found := self.match(compiled(STRING))):
             raise self.error("this string is not closed on its line")
         try:
             return unescape(found[0][1:-1])

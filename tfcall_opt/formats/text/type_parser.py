@@ -33,7 +33,7 @@ MAX_INTEGER_WIDTH = (1 << 24) - 1
 def builtin_type(parser: AttributeReader) -> Type | None:
     """The builtin type that starts here, if one does."""
     if parser.at("("):
-        inputs = parser.bracketed("(", parser.type)
+        inputs = parser.bracketed_types()
         parser.expect("->")
         return FunctionType(tuple(inputs), tuple(parser.result_types()))
     word = parser.peek_keyword()

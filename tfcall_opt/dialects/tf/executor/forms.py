@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from tfcall_opt.dialects.tf.executor.joining import BareNodes, add_island, body_around
 from tfcall_opt.dialects.tf.executor.ops import (
     CONTROL,
     FETCH,
-    ISLAND,
     TOKEN,
     YIELD,
     data_operands,
@@ -27,39 +27,38 @@ from tfcall_opt.formats.text.forms import (
 )
 from tfcall_opt.formats.text.parser import OpState, Parser
 from tfcall_opt.formats.text.printer import Printer
-from tfcall_opt.ir.attributes import FALSE, NO_ATTRIBUTES, TRUE, IntegerAttr, StringAttr
-from tfcall_opt.ir.core import Block, Operation, Region
+from tfcall_opt.ir.attributes import FALSE, TRUE, IntegerAttr, StringAttr
+from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.spelling import quote
 from tfcall_opt.ir.types import I1, I32, I64, TensorType, Type
 
 _PREDICATE, _INDEX = TensorType((), I1), TensorType((), I32)
 _PARALLEL_ITERATIONS = 10
 _MAX_OUTPUTS = 1 << 20
+_WRAPS = "tf_executor.island wraps "
+# Inside a function of the outermost module.
+_FUNCTION_DEPTH = 2
 
 
 class _GraphBody(Piece):
     def parse(self, parser: Parser, state: OpState) -> None:
-        state.regions.append(parser.region(state.info))
-        state.result_types += [
-            value.type for value in data_operands(end_with(state.regions[0], FETCH, state))
-        ]
+        is_function_body = parser.default_dialect == "func" and parser.region_depth == _FUNCTION_DEPTH
+        bare = BareNodes(parser) if parser.may_lift and is_function_body else None
+        if bare:
+            parser.lines.wrappers[_WRAPS] = bare.add
+        try:
+            state.regions.append(parser.region(state.info))
+        finally:
+            if bare:
+                parser.lines.wrappers[_WRAPS] = add_island
+        fetch = end_with(state.regions[0], FETCH, state)
+        state.result_types += [value.type for value in data_operands(fetch)]
+        if bare and bare.controls:
+            bare.settle(state.regions[0])
 
     def print(self, printer: Printer, op: Operation) -> None:
         printer.write(" ")
         printer.region(op.regions[0])
-
-
-def _body_around(op: Operation) -> Region:
-    block = Block()
-    block.insert(op, None)
-    block.insert(Operation(YIELD, op.results, (), NO_ATTRIBUTES, op.location), None)
-    return Region(block)
-
-
-def _island_around(op: Operation) -> Operation:
-    """For an op with at most one result."""
-    types = (op.results[0].type, CONTROL) if op.results else (CONTROL,)
-    return Operation(ISLAND, (), types, NO_ATTRIBUTES, op.location, (_body_around(op),))
 
 
 class _Island(Piece):
@@ -70,10 +69,10 @@ class _Island(Piece):
             state.operands = parser.bracketed("(", parser.operand)
             state.operand_types = [CONTROL] * len(state.operands)
         if parser.accept("wraps"):
-            parser.lines.wrappers["tf_executor.island wraps "] = _island_around
+            parser.lines.wrappers.setdefault(_WRAPS, add_island)
             op = parser.wrapped_operation()
             state.location = op.location  # type: ignore[assignment]
-            state.regions = [_body_around(op)]
+            state.regions = [body_around(op)]
             end = state.regions[0].blocks[0].terminator
         else:
             state.regions = [parser.region(state.info)]
