@@ -39,3 +39,15 @@ func.func @empty(%x: tensor<0xf32>, %n: tensor<i32>) -> tensor<?x0xf32> {
   %0 = "tf.Reshape"(%x, %shape) : (tensor<0xf32>, tensor<2xi32>) -> tensor<?x0xf32>
   return %0 : tensor<?x0xf32>
 }
+
+// -----
+
+// CHECK-LABEL: @zeros
+// CHECK-NEXT: %0 = "tf.Sin"
+// CHECK-NEXT: "tf.ZerosLike"(%0)
+func.func @zeros(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %0 = "tf.Sin"(%x) : (tensor<?xf32>) -> tensor<?xf32>
+  %1 = "tf.Cos"(%0) : (tensor<?xf32>) -> tensor<?xf32>
+  %2 = "tf.ZerosLike"(%1) : (tensor<?xf32>) -> tensor<?xf32>
+  return %2 : tensor<?xf32>
+}

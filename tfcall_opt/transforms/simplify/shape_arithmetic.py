@@ -9,11 +9,15 @@ from tfcall_opt.dialects.tf.shapes.sizes import UNKNOWN, Sizes, known
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Value
-from tfcall_opt.ir.elements import DenseAttr
+from tfcall_opt.ir.elements import DenseAttr, is_numeric
 from tfcall_opt.ir.types import I1, I32, I64, TensorType, element_of
 
 # With a result of their first operand's shape, these give that operand.
 _IDLE_AT_SAME_SHAPE = ("tf.Reshape", "tf.BroadcastTo", "tf.Tile", "tf.Slice")
+
+
+# These read nothing of their operand but its shape and dtype.
+_LIKE = ("tf.ZerosLike", "tf.OnesLike")
 
 
 class ShapeArithmetic:
@@ -39,6 +43,20 @@ class ShapeArithmetic:
                 for result in op.results:
                     if result.uses and element_of(result.type) in (I32, I64, I1):
                         self._integers(op, result, first)
+        if any(op.name in _LIKE for op in block):
+            self._take_earliest_models(block)
+
+    def _take_earliest_models(self, block: Block) -> None:
+        """Keras computes a whole step of a recurrent layer only to make zeros of its shape."""
+        earliest: dict[tuple[object, ...], Value] = {}
+        for op in block:
+            for value in op.operands[:1] if op.name in _LIKE else op.results:
+                element, shape = element_of(value.type), self._sizes.shape(value)
+                if shape is not None and _are_definite(shape) and is_numeric(element) and value.uses:
+                    model = earliest.setdefault((element, *shape), value)
+                    if op.name in _LIKE and model is not value:
+                        op.set_operand(0, model)
+                        self.replaced += 1
 
     def _integers(self, op: Operation, result: Value, first: dict[tuple[object, ...], Value]) -> None:
         """Known numbers become a constant, and sizes that were computed before are not computed again."""
