@@ -32,7 +32,7 @@ class Module:
     """Verified IR. Get one from `load` or `parse`."""
 
     def __init__(self, origin: Input, choice: ModelChoice) -> None:
-        self._origin = origin._replace(text="", data=b"")
+        self._origin = Input(origin.name, origin.format)
         self._program = Program(origin, choice)
 
     @property

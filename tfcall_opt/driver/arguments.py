@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.driver.settings import FLAGS, HARMLESS, PassFlag, Settings
+from tfcall_opt.driver.settings import FLAGS, HARMLESS, Settings
 from tfcall_opt.ir.diagnostics import OptError
 
 _BY_NAME = {name.lstrip("-"): flag for flag in FLAGS for name in (flag.name, flag.short) if name}
@@ -31,7 +31,7 @@ def read_arguments(arguments: Sequence[str]) -> Settings:
             setattr(settings, flag.field, flag.read(value, getattr(settings, flag.field)))
             names_passes = flag.field in ("pass_pipeline", "run_reproducer")
         elif f"--{name}" not in HARMLESS:
-            settings.passes.append(PassFlag(name, value))
+            settings.passes.append((name, value))
             names_passes = True
         if names_passes:
             settings.passes_at = len(settings.other_words)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from tfcall_opt.driver.flags import Choice, Count, Flag, Names, Path, Repeated, Switch, Text
 from tfcall_opt.formats.graph.choice import ModelChoice
@@ -21,11 +21,6 @@ SUCCESS, FAILURE, CALLS_REMAIN = 0, 1, 3
 
 def worst(first: int, second: int) -> int:
     return FAILURE if FAILURE in (first, second) else max(first, second)
-
-
-class PassFlag(NamedTuple):
-    name: str
-    options: str
 
 
 class Settings:
@@ -80,7 +75,8 @@ class Settings:
     help = Switch("Print this text and exit.", short="-h")
 
     def __init__(self) -> None:
-        self.passes: list[PassFlag] = []
+        # The name of each, and the text of its options.
+        self.passes: list[tuple[str, str]] = []
         self.files: list[str] = []
         # The arguments that are not passes, as they were given, and how many came before the first pass.
         self.other_words: list[str] = []
@@ -128,7 +124,7 @@ class Settings:
             )
         if self.passes:
             raise OptError(
-                f"--pass-pipeline cannot be mixed with pass flags; put {self.passes[0].name} into it"
+                f"--pass-pipeline cannot be mixed with pass flags; put {self.passes[0][0]} into it"
             )
         return parse_pipeline(self.pass_pipeline)
 

@@ -36,7 +36,7 @@ def suffix_of(path: str) -> str:
 
 def is_binary(data: Buffer) -> bool:
     """A protobuf has a control character, the tag of a field, soon after its start."""
-    return bool(re.search(rb"[\x01-\x08\x12\x1a]", data[:HEAD_SIZE]))
+    return not {*range(1, 9), 0x12, 0x1A}.isdisjoint(data[:HEAD_SIZE])
 
 
 def is_bytecode(data: Buffer) -> bool:

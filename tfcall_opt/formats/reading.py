@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
 
 from tfcall_opt.formats import kinds
 from tfcall_opt.formats.files import STANDARD_STREAM, read_bytes
@@ -19,13 +18,13 @@ from tfcall_opt.ir.locations import NodeLocation
 from tfcall_opt.ir.source import Source
 
 
-class Input(NamedTuple):
-    name: str
-    format: str
-    # Of MLIR text, as it was saved.
-    text: str = ""
-    # Of bytecode or a GraphDef.
-    data: Buffer = b""
+class Input:
+    def __init__(self, name: str, format: str, text: str = "", data: Buffer = b"") -> None:
+        """`text` is MLIR as it was saved, and `data` is bytecode or a GraphDef."""
+        self.name = name
+        self.format = format
+        self.text = text
+        self.data = data
 
     @property
     def is_text_graph(self) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from itertools import chain
-from typing import NamedTuple
 
 from tfcall_opt.formats import files, kinds
 from tfcall_opt.formats.graph.choice import ModelChoice
@@ -16,11 +15,12 @@ from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 
 
-class Target(NamedTuple):
-    path: str
-    format: str
-    is_text_graph: bool = False
-    warning: Diagnostic | None = None
+class Target:
+    def __init__(self, path: str, format: str, is_text_graph: bool, warning: Diagnostic | None) -> None:
+        self.path = path
+        self.format = format
+        self.is_text_graph = is_text_graph
+        self.warning = warning
 
 
 def choose_target(origin: Input, path: str, emit: str | None, *, keeps_format: bool = False) -> Target:

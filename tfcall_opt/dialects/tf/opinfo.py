@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
-from tfcall_opt.dialects.tf.dtypes import BY_NAME
-from tfcall_opt.dialects.tf.types import ShapeAttr, TfType
 from tfcall_opt.ir.attributes import ArrayAttr
 from tfcall_opt.ir.conversion import check_text, to_attribute
 from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.spelling import Attribute, from_bytes
 from tfcall_opt.ir.types import TensorType
-from tfcall_opt.ops.opdefs import OpDef, op_def
 from tfcall_opt.ops.table import op_facts
+
+# OpDefs and TensorFlow's types are imported where they are used: many runs need neither.
+if TYPE_CHECKING:
+    from tfcall_opt.ops.opdefs import OpDef
 
 _MLIR_KINDS = {
     "bool": "BoolAttr",
@@ -72,11 +74,21 @@ def _refuse_misspelling(name: str, definition: OpDef) -> None:
 
 
 def definition_of(info: OpInfo) -> OpDef | None:
-    return op_def(info.name.removeprefix("tf.")) if info.dialect == "tf" else None
+    return _definition(info.name) if info.dialect == "tf" else None
+
+
+@cache
+def _definition(name: str) -> OpDef | None:
+    from tfcall_opt.ops.opdefs import op_def
+
+    return op_def(name.removeprefix("tf."))
 
 
 def attribute_of_kind(value: Any, kind: str) -> Attribute:
     """A Python value, or a default from the table, as an attribute of one of an OpDef's kinds."""
+    from tfcall_opt.dialects.tf.dtypes import BY_NAME
+    from tfcall_opt.dialects.tf.types import ShapeAttr
+
     if kind.startswith("list("):
         if getattr(value, "ndim", None) == 1:
             value = value.tolist()
@@ -90,7 +102,7 @@ def attribute_of_kind(value: Any, kind: str) -> Attribute:
     if kind == "type" and isinstance(value, str) and value in BY_NAME:
         return BY_NAME[value].element
     if kind == "type" and getattr(value, "kind", None) == "O":
-        return TfType("string")
+        return BY_NAME["string"].element
     if kind == "tensor" and isinstance(value, dict):
         values, element = value["values"], BY_NAME[value["dtype"]].element
         is_list = isinstance(values, list)
@@ -110,6 +122,8 @@ def _with_strings(value: Any) -> object:
     """An array of strings as a constant. Only TensorFlow has an element type for those."""
     if isinstance(value, type) or not hasattr(value, "flat") or value.dtype.kind not in "OSU":
         return value
+    from tfcall_opt.dialects.tf.types import TfType
+
     items = [from_bytes(item) if isinstance(item, bytes) else item for item in value.reshape(-1).tolist()]
     if not all(isinstance(item, str) for item in items):
         raise TypeError("cannot hold an array of objects other than bytes and str")
