@@ -15,6 +15,8 @@ PINNED_STATEFUL = function("private @leaf", attributes=NOINLINE).replace("tf.Sin
 CASES = [
     ("--flatten", PINNED),
     ("--flatten", STATEFUL),
+    ("--freeze --simplify", PINNED_STATEFUL),
+    ("--simplify=except=leaf", INLINABLE),
     ("--flatten", PINNED_STATEFUL),
     ("--cse --inline='default-pipeline=cse,canonicalize only=leaf,main' --symbol-dce", PINNED_STATEFUL),
     ("-p 'builtin.module(func.func(cse),flatten{max-iterations=2})'", PINNED_STATEFUL),

@@ -253,3 +253,11 @@ def test_the_library_refuses_with_an_opt_error(tmp_path, monkeypatch, mistake, m
     monkeypatch.chdir(tmp_path)
     with pytest.raises(tfcall_opt.OptError, match=message):
         mistake()
+
+
+def test_a_graph_that_stays_is_remarked_on(tool, on_terminal):
+    arguments = ROOT / "tests/formats/models/version_one", "--flatten", "--explain"
+    result = tool(*arguments, "--report=-", "-o", os.devnull)
+    [remark, *_] = json.loads(result.stdout)["remarks"]
+    assert f"node '{remark['location']['node']}': remark: {remark['message']}" in result.stderr
+    assert remark["message"] in plain(on_terminal(*arguments, columns=400))

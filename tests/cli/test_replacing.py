@@ -9,7 +9,7 @@ import pytest
 
 from support import INLINABLE
 from tfcall_opt import OptError
-from tfcall_opt.formats.files import write_text
+from tfcall_opt.formats.files import read_bytes, write_text
 from tfcall_opt.formats.folders import replacing_folder
 
 USER, OTHER = 4001, 4002
@@ -83,6 +83,16 @@ def test_a_writable_file_in_a_read_only_folder(folder, text):
         assert tree(folder) == {"a": "old and long"}
         write_text(str(folder / "a"), [text])
     assert tree(folder) == {"a": text}
+
+
+def test_what_was_read_outlives_a_copy_into_its_file(folder):
+    make(folder, {"a": "o" * (2 << 20)})
+    os.chmod(folder / "a", 0o666)
+    os.chmod(folder, 0o555)
+    with ordinary_user():
+        data = read_bytes(str(folder / "a"))
+        write_text(str(folder / "a"), ["new"])
+    assert bytes(data[:3]) == b"ooo"
 
 
 @pytest.mark.parametrize("flag", ["-o", "--report"])

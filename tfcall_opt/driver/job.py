@@ -84,7 +84,7 @@ class Job:
         if self._census and self._columns and self._outcome.status == SUCCESS:
             from tfcall_opt.reports.terminal import print_census
 
-            print_census(*self._census, self._columns)
+            print_census(path, *self._census, self._columns)
         if settings.mlir_pass_statistics:
             print(statistics_report(self._manager.root), file=sys.stderr)
         if settings.mlir_timing:

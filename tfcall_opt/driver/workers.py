@@ -74,7 +74,7 @@ def _shown(results: Iterator[tuple[Outcome, str]], count: int, columns: int | No
         return
     from tfcall_opt.reports.terminal import progress_bar
 
-    with progress_bar(count, columns) as (advance, paused):
+    with progress_bar(count, columns) as (advance, paused, stop), ending_with(stop):
         for outcome, messages in results:
             with paused():
                 sys.stderr.write(messages)

@@ -36,11 +36,20 @@ def read_bytes(path: str) -> Buffer:
         reporting("read", "standard input" if is_standard else path),
         open(0 if is_standard else path, "rb", closefd=not is_standard) as file,
     ):
-        if os.fstat(file.fileno()).st_size < _SMALLEST_MAPPED or not file.seekable() or file.tell():
+        status = os.fstat(file.fileno())
+        if status.st_size < _SMALLEST_MAPPED or file.tell() or _may_be_overwritten(path, status):
             return file.read()
         import mmap
 
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _may_be_overwritten(path: str, status: os.stat_result) -> bool:
+    """Whether a result would be copied into this very file, and so change what was mapped from it."""
+    folder = os.path.dirname(os.path.realpath(path))
+    is_own = os.geteuid() == 0 or (status.st_uid, status.st_gid) == (os.geteuid(), os.getegid())
+    is_renamed = is_own and os.access(folder, os.W_OK) and os.stat(folder).st_dev == status.st_dev
+    return not is_renamed and os.access(path, os.W_OK)
 
 
 def descriptor_of(path: str) -> int | None:

@@ -146,13 +146,13 @@ def _show_variables(page: _Page, variables: Sequence[VariableOutcome]) -> None:
     page.rest(len(kept), "variable")
 
 
-def print_census(before: Census, after: Census, columns: int) -> None:
+def print_census(name: str, before: Census, after: Census, columns: int) -> None:
     """The ops whose counts changed most, then the totals."""
     old, new = Counter(before.ops), Counter(after.ops)
     names = sorted(old | new, key=lambda name: (-abs(old[name] - new[name]), -new[name], name))
     shown, others = names[:_MOST_OPS], names[_MOST_OPS:]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
-    table.add_column("Op", overflow="fold")
+    table.add_column(_text(f"Ops of {name}"), overflow="fold")
     for title in ("Before", "After"):
         table.add_column(title, justify="right", no_wrap=True)
 
@@ -221,8 +221,8 @@ def print_call_tree(nodes: Sequence[Node], columns: int | None) -> None:
 @contextmanager
 def progress_bar(
     total: int, columns: int
-) -> Iterator[tuple[Callable[[], None], Callable[[], AbstractContextManager[None]]]]:
-    """Gives a function to count one file, and a context in which other output may be written."""
+) -> Iterator[tuple[Callable[[], None], Callable[[], AbstractContextManager[None]], Callable[[], None]]]:
+    """Gives a function to count one file, a context for other output, and a function that clears the bar."""
     parts = "Optimizing", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     progress = Progress(
         *parts,
@@ -241,4 +241,4 @@ def progress_bar(
         progress.start()
 
     with progress:
-        yield lambda: progress.update(task, advance=1, refresh=True), paused
+        yield lambda: progress.update(task, advance=1, refresh=True), paused, progress.stop
