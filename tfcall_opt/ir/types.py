@@ -38,13 +38,17 @@ class Type(Attribute):
     @property
     def dtype(self) -> numpy.dtype[Any]:
         """numpy's type for the elements. Raises `TypeError` if there is none."""
-        import ml_dtypes
         import numpy
 
         name = self.dtype_name()
         if name is None:
             raise TypeError(f"{self} has no numpy dtype")
-        return numpy.dtype(getattr(ml_dtypes, name, name))
+        if name in numpy.sctypeDict:
+            return numpy.dtype(name)
+        # Importing this takes longer than simplifying a small model.
+        import ml_dtypes
+
+        return numpy.dtype(getattr(ml_dtypes, name))
 
     def dtype_name(self) -> str | None:
         return None
