@@ -42,7 +42,7 @@ from tfcall_opt.ir.types import FloatType, Type, element_of
 
 signatures(
     {
-        "-> []": "Rank Size",
+        "-> []": "Rank Size StatelessRandomGetAlg",
         "* -> [@0]": """Empty Fill ParameterizedTruncatedNormal RandomStandardNormal RandomUniform
             RandomUniformInt StatelessParameterizedTruncatedNormal StatelessRandomBinomial
             StatelessRandomGammaV2 StatelessRandomGammaV3 StatelessRandomNormal StatelessRandomNormalV2
@@ -52,12 +52,13 @@ signatures(
             TruncatedNormal""",
         "* [...] -> [@0 ...]": "RandomGamma RandomPoisson RandomPoissonV2",
         "-> [1] [2] []": "StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg",
-        "[...] -> [...]": """MatrixBandPart MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3 Reverse ReverseV2
-            Roll StatelessShuffle""",
+        "[...] -> [...]": """DebugIdentityV2 DebugIdentityV3 MatrixBandPart MatrixSetDiag MatrixSetDiagV2
+            MatrixSetDiagV3 Print Reverse ReverseV2 Roll StatelessShuffle XlaSharding""",
         "[... n] -> [... n n]": "MatrixDiag",
+        "[...] [n] -> [n ...]": "UnravelIndex",
         "[...] -> [... ...]": "Diag",
         "[n] -> [n]": "InvertPermutation",
-        "-> [?] [?]": "BroadcastGradientArgs ListDiff",
+        "-> [?] [?]": "ListDiff",
         "-> [$2]": "LinSpace",
     }
 )
@@ -107,6 +108,15 @@ def _shape(op: Site) -> list[Learned]:
 def _broadcast_arguments(op: Site) -> Learned:
     lengths = known([*op.shape(0, 1), *op.shape(1, 1)])
     return (max(lengths) if lengths else UNKNOWN,)
+
+
+@rule("BroadcastGradientArgs")
+def _broadcast_axes(op: Site) -> list[Learned]:
+    first, second = op.constants(0), op.constants(1)
+    if first is None or second is None:
+        return [(UNKNOWN,), (UNKNOWN,)]
+    rank = max(len(first), len(second))
+    return [(0 if first == second else sizes.count(1) + rank - len(sizes),) for sizes in (first, second)]
 
 
 @rule("Bitcast")

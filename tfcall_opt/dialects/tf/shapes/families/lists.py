@@ -169,6 +169,13 @@ def _concat(op: Site) -> list[Learned]:
     return [(UNKNOWN, *shape[1:]) if shape else None, (_items(op).length,)]
 
 
+@rule("TensorListSplit")
+def _split(op: Site) -> Learned:
+    shape = op.operands[0].shape
+    items = Items(op.shape(2, 1)[0], ((UNKNOWN, *shape[1:]) if shape else None,))
+    return Fact(TensorType((), TfType("variant")), (), None, items)
+
+
 @element_rule("TensorListLength")
 def _length(op: Site, shape: Sequence[int]) -> Sizes:
     return (_items(op).length,)

@@ -110,7 +110,7 @@ def _matrix_product(first: Sizes, second: Sizes, flips_first: bool, flips_second
     return rows, columns
 
 
-@rule("MatMul SparseMatMul")
+@rule("MatMul SparseMatMul _FusedMatMul")
 def _matmul(op: Site) -> Learned:
     return _matrix_product(
         op.shape(0, 2), op.shape(1, 2), op.attribute("transpose_a"), op.attribute("transpose_b")

@@ -104,11 +104,13 @@ def _window_count(size: Size, window: Size, stride: Size, padding: str) -> Size:
     return reach // stride
 
 
-@rule("Conv2D Conv3D DepthwiseConv2dNative")
+@rule("Conv2D Conv3D DepthwiseConv2dNative _FusedConv2D _FusedDepthwiseConv2dNative")
 def _convolution(op: Site) -> Learned:
+    if op.attribute("filter_format", "HWIO") != "HWIO":
+        return None
     layout = _Layout(op)
     image, (*window, depth, count) = op.shape(0, layout.rank), op.shape(1, layout.rank)
-    channels, is_depthwise = image[layout.channels], op.name == "DepthwiseConv2dNative"
+    channels, is_depthwise = image[layout.channels], "Depthwise" in op.name
     if (
         isinstance(channels, int)
         and isinstance(depth, int)
@@ -224,6 +226,14 @@ def _batch_normalization_gradient(op: Site) -> list[Learned]:
 def _cross_entropy(op: Site) -> list[Learned]:
     shape = sure(broadcast(*[unknown_sizes(2) if shape is None else shape for shape in op.shapes[:2]]))
     return [shape[:1], shape]
+
+
+@rule("CTCBeamSearchDecoder")
+def _beam_search(op: Site) -> list[Learned]:
+    paths = len(op.op.results) // 3
+    batch = equal_size(op.shape(0, 3)[1], op.shape(1, 1)[0])
+    sparse: list[Learned] = [(UNKNOWN, 2), (UNKNOWN,), (2,)]
+    return [*[shape for shape in sparse for _ in range(paths)], (batch, paths)]
 
 
 @rule("DepthToSpace SpaceToDepth")
