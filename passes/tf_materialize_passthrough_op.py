@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from tfcall_opt.analysis.guards import Guarded
 from tfcall_opt.analysis.verify import verify
 from tfcall_opt.dialects.tf.ops import build_cast, device_of, replace_results
 from tfcall_opt.dialects.tf.types import cast_compatible
@@ -19,22 +20,27 @@ class MaterializePassthrough(Pass, name="tf-materialize-passthrough-op", anchor=
     works_on = ("tf.MlirPassthroughOp",)
 
     def run(self, function: Operation) -> None:
-        for op in function.find("tf.MlirPassthroughOp"):
-            body = self._main_of(op).body
-            for argument, operand in zip(body.arguments, op.operands, strict=True):
-                is_same = operand.type is argument.type
-                argument.replace_uses(
-                    operand if is_same else build_cast(Builder.before(op), operand, argument.type)
-                )
-            *inner, end = body.ops()
-            for moved in [nested for outer in inner for nested in outer.insert_before(op).walk()]:
-                moved.location = op.location
-                if device_of(op) and moved.info.dialect == "tf" and not device_of(moved):
-                    moved.set("device", device_of(op))
-            results = end.operands
-            end.erase()
-            replace_results(op, results)
-            self.statistics["ops-materialized"] += 1
+        if ops := function.find("tf.MlirPassthroughOp"):
+            with Guarded(function, self.context):
+                for op in ops:
+                    self._materialize(op)
+
+    def _materialize(self, op: Operation) -> None:
+        body = self._main_of(op).body
+        for argument, operand in zip(body.arguments, op.operands, strict=True):
+            is_same = operand.type is argument.type
+            argument.replace_uses(
+                operand if is_same else build_cast(Builder.before(op), operand, argument.type)
+            )
+        *inner, end = body.ops()
+        for moved in [nested for outer in inner for nested in outer.insert_before(op).walk()]:
+            moved.location = op.location
+            if device_of(op) and moved.info.dialect == "tf" and not device_of(moved):
+                moved.set("device", device_of(op))
+        results = end.operands
+        end.erase()
+        replace_results(op, results)
+        self.statistics["ops-materialized"] += 1
 
     def _main_of(self, op: Operation) -> Operation:
         try:
