@@ -20,6 +20,7 @@ _HARMLESS = {
     "tf.BatchFunction",
     "func.return",
 }
+_HARMLESS_HOLDERS = {"tf.IfRegion", "tf.WhileRegion", "func.func", "builtin.module"}
 
 
 class TfSavedModelOptimizeGlobalTensors(Pass):
@@ -50,7 +51,9 @@ class TfSavedModelOptimizeGlobalTensors(Pass):
 
 
 def _is_harmless(use: Use) -> bool:
-    return use[0].name in _HARMLESS or "CallOpInterface" in use[0].info.traits
+    op = use[0]
+    is_followed = op.name in _HARMLESS or "CallOpInterface" in op.info.traits
+    return is_followed and all(outer.name in _HARMLESS_HOLDERS for outer in op.ancestors())
 
 
 def _drop_unused_bound_inputs(module: Operation) -> None:

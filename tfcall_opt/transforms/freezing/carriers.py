@@ -22,6 +22,7 @@ from tfcall_opt.ir.elements import DenseArrayAttr
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.symbols import function_type
 from tfcall_opt.ir.types import I32, FunctionType, Type, element_of
+from tfcall_opt.transforms.freezing.reads import island_around
 
 T = TypeVar("T")
 # What was said of the handles, and is not true of values.
@@ -148,12 +149,11 @@ class Carriers:
 
     def _bypass(self, op: Operation) -> None:
         """An op that only passed handles on. In an island it is a node, which others may wait for."""
-        parent = op.parent
         if not op.results:
             op.erase()
         elif not self._retyped.issuperset(op.results) or op.name in VARIABLE_OPS:
             return
-        elif parent is None or parent.name != "tf_executor.island":
+        elif not island_around(op):
             op.replace_with(op.operands)
         elif op.name in ("tf.Cast", "tf.RefIdentity"):
             attrs = op.attrs.without("Truncate", "T")

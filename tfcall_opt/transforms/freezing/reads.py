@@ -47,7 +47,7 @@ def read_value(use: Use, value: Value) -> None:
         truth = _constant_beside(op, value, DenseAttr.of(TensorType((), I1), [1]))
         op.replace_with([_handed_over(truth, op.result)])
     elif op.name == "tf.DisableCopyOnRead":
-        if _island_around(op):
+        if island_around(op):
             build.create(tf.op("Identity"), [value], [value.type])
         op.erase()
     else:
@@ -61,7 +61,7 @@ def _handed_over(value: Value, result: Value) -> Value:
     fits = value.type is result.type or (
         _is_static(value.type) and all(map(accepts_any_shape, result.users()))
     )
-    if fits and (value.block is op.block or not _island_around(op)):
+    if fits and (value.block is op.block or not island_around(op)):
         return value
     return Builder.before(op).create(tf.op("Identity"), [value], [result.type], _kept(op)).result
 
@@ -74,14 +74,14 @@ def _kept(op: Operation, *names: str) -> dict[str, Attribute]:
     return {name: value for name, value in op.attrs.entries if name == "device" or name in names}
 
 
-def _island_around(op: Operation) -> Operation | None:
+def island_around(op: Operation) -> Operation | None:
     parent = op.parent
     return parent if parent and parent.info is ISLAND else None
 
 
 def _constant_beside(op: Operation, value: Value, constant: DenseAttr) -> Value:
     """In a graph, a constant is in the loop and branch of `value` only if it waits for a use of that."""
-    island = _island_around(op)
+    island = island_around(op)
     if island is None or value.block is op.block:
         return build_constant(Builder.before(op), constant, constant.type)
     pivot = _build_island(island, [], "Identity", [value], value.type, {})

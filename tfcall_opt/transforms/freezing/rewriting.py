@@ -23,7 +23,7 @@ from tfcall_opt.ir.symbols import SymbolTables
 from tfcall_opt.ir.types import I1, TensorType, Type
 from tfcall_opt.transforms.freezing.carriers import Carriers
 from tfcall_opt.transforms.freezing.initial_values import held_type
-from tfcall_opt.transforms.freezing.reads import read_value
+from tfcall_opt.transforms.freezing.reads import island_around, read_value
 
 # Travels in place of a handle that nothing reads.
 _NOTHING = DenseAttr.of(TensorType((), I1), [0])
@@ -109,7 +109,10 @@ class FamilyRewriter:
                 first = first.block.first
             elif first.name == "tf.ReadVariableOp" and not all(map(accepts_any_shape, first.result.users())):
                 type = first.result.type
-            constant = build_constant(Builder.before(first).at(variable.location), value, type)
+            build = Builder.before(first)
+            # A constant is named after its variable, unless it takes the place of a node.
+            is_named = self._shares and not island_around(first)
+            constant = build_constant(build.at(variable.location) if is_named else build, value, type)
             for use in uses:
                 read_value(use, constant)
 
