@@ -93,7 +93,7 @@ def _sections(whole: Cursor, version: int) -> dict[Section, Cursor]:
 def _strings(section: Cursor) -> list[str]:
     """The sizes come last to first, and count a closing zero byte."""
     sizes = section.several(section.number)
-    strings = [from_bytes(bytes(section.take(size)[:-1])) for size in reversed(sizes)]
+    strings = [from_bytes(bytes(section.take(size))[:-1]) for size in reversed(sizes)]
     section.expect_end(Section.STRINGS)
     return strings
 

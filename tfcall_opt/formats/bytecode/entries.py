@@ -27,6 +27,8 @@ _MAX_DEPTH = MAX_ATTRIBUTE_DEPTH + 2
 # Written out, one attribute may take this many bytes, and this many more for each byte of the file.
 _FREE_EXPANSION = 1 << 20
 _EXPANSION_PER_BYTE = 64
+# Up to this depth, locations are decoded by recursion, which is quicker.
+_SHALLOW = 3
 _LINKS = (AttrCode.CALL_SITE, AttrCode.NAMED)
 _FUSIONS = (AttrCode.FUSED, AttrCode.FUSED_WITH_METADATA)
 
@@ -34,17 +36,21 @@ _FUSIONS = (AttrCode.FUSED, AttrCode.FUSED_WITH_METADATA)
 class Entry(Cursor):
     """Reads one attribute or type. Afterwards `value` has it."""
 
-    def __init__(self, table: Entries, span: Cursor, dialect: str, is_type: bool, is_text: bool) -> None:
-        super().__init__(span.data, span.file, span.at, span.stop)
+    def __init__(
+        self, table: Entries, content: Cursor, size: int, dialect: str, is_type: bool, is_text: bool
+    ) -> None:
+        """It takes the next `size` bytes of `content`."""
+        super().__init__(content.data, content.file, content.at, content.at + size)
         self.table = table
-        self.start = span.at
+        self.start = content.at
+        content.take(size)
         self.dialect = dialect
         self.is_type = is_type
         self.is_text = is_text
         self.value: Attribute | None = None
         # How many levels lie inside it, and its bytes with those of every part as often as that is named.
         self.depth = 0
-        self.expansion = span.stop - span.at
+        self.expansion = size
 
     def attribute(self) -> Attribute:
         return self._include(self.pick(self.table.attributes, "attribute"))
@@ -96,7 +102,8 @@ class Entry(Cursor):
 
     def _include(self, part: Entry, levels: int = 1) -> Attribute:
         value = self.table.value(part) if part.value is None else part.value
-        self.depth = max(self.depth, part.depth + levels)
+        if part.depth + levels > self.depth:
+            self.depth = part.depth + levels
         self.expansion += part.expansion
         if levels:
             self.check_expansion()
@@ -143,31 +150,37 @@ class Entries:
                 if not size:
                     raise sizes.corrupt("an attribute or type is empty")
                 is_type = len(entries) >= attribute_count
-                entries.append(Entry(self, content.part(size), dialect, is_type, not is_encoded))
+                entries.append(Entry(self, content, size, dialect, is_type, not is_encoded))
         if len(entries) != attribute_count + type_count:
             raise sizes.corrupt("it has another number of attributes and types than it says")
         self.attributes, self.types = entries[:attribute_count], entries[attribute_count:]
 
     def attribute(self, cursor: Cursor, kind: type[A], index: int | None = None) -> A:
         """The attribute at an index, by default the one that `cursor` reads next."""
-        return _expect(cursor, self.value(cursor.pick(self.attributes, "attribute", index)), kind)
+        entry = cursor.pick(self.attributes, "attribute", index)
+        return entry.value if isinstance(entry.value, kind) else _expect(cursor, self.value(entry), kind)
 
     def type(self, cursor: Cursor, index: int | None = None) -> Type:
-        return _expect(cursor, self.value(cursor.pick(self.types, "type", index)), Type)
+        entry = cursor.pick(self.types, "type", index)
+        return entry.value if isinstance(entry.value, Type) else _expect(cursor, self.value(entry), Type)
 
     def value(self, entry: Entry) -> Attribute:
-        """Inner locations go first, with a stack of our own: a chain of them may be of any length."""
-        pending, entered = [entry], set()
-        while entry.value is None:
+        if entry.value is None:
+            if self._depth > _SHALLOW:
+                self._decode_chain(entry)
+            entry.value = self._decode(entry)
+        return entry.value
+
+    def _decode_chain(self, outermost: Entry) -> None:
+        """Decode the locations inside one, innermost first, without recursion: a chain has any length."""
+        pending, entered = self._parts_of_location(outermost), {outermost}
+        while pending:
             top = pending[-1]
             if top.value is None and top not in entered:
                 entered.add(top)
                 pending += self._parts_of_location(top)
-            else:
-                pending.pop()
-                if top.value is None:
-                    top.value = self._decode(top)
-        return entry.value
+            elif pending.pop().value is None:
+                top.value = self._decode(top)
 
     def _parts_of_location(self, entry: Entry) -> list[Entry]:
         if entry.is_text or entry.is_type or entry.dialect != "builtin":
@@ -181,7 +194,7 @@ class Entries:
         if entry.at != entry.start:
             raise entry.corrupt("an attribute or type holds itself")
         self._depth += 1
-        value = self._read(entry) if self._depth <= _MAX_DEPTH else None
+        value = self._read(entry) if self._depth <= _MAX_DEPTH + _SHALLOW else None
         self._depth -= 1
         if value is None or entry.depth >= _MAX_DEPTH:
             raise entry.error(

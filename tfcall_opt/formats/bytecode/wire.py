@@ -37,6 +37,7 @@ HAS_USE_ORDERS = 0x20
 HAS_PROPERTIES = 0x40
 
 IS_ALIGNED = 0x80
+_SMALL_NUMBERS = [bytes([2 * value + 1]) for value in range(128)]
 
 
 class Section(IntEnum):
@@ -89,7 +90,10 @@ class Cursor:
         return Cursor(self.data, self.file, self.at - size, self.at)
 
     def byte(self) -> int:
-        return self.take(1)[0]
+        if self.at == self.stop:
+            raise self.corrupt("it ends too early")
+        self.at += 1
+        return self.data[self.at - 1]
 
     def number(self) -> int:
         """The zeros at the low end of the first byte count the bytes that follow it."""
@@ -98,6 +102,9 @@ class Cursor:
         if first & 1:
             self.at = at + 1
             return first >> 1
+        if first & 2 and at + 1 < self.stop:
+            self.at = at + 2
+            return first >> 2 | self.data[at + 1] << 6
         if not first:
             self.take(1)
             return int.from_bytes(self.take(8), "little")
@@ -128,9 +135,10 @@ class Cursor:
         """The item at an index, by default the one that is read next."""
         if index is None:
             index = self.number()
-        if index >= len(table):
-            raise self.corrupt(f"there is no {noun} number {index}")
-        return table[index]
+        try:
+            return table[index]
+        except IndexError:
+            raise self.corrupt(f"there is no {noun} number {index}") from None
 
     def align(self, alignment: int) -> None:
         if alignment.bit_count() != 1 or alignment >> 32:
@@ -154,7 +162,9 @@ class Cursor:
 
 def number(value: int) -> bytes:
     """Raises `OverflowError` unless it fits 64 bits, unsigned."""
-    size = (value.bit_length() + 6) // 7 or 1
+    if 0 <= value < len(_SMALL_NUMBERS):
+        return _SMALL_NUMBERS[value]
+    size = (value.bit_length() + 6) // 7
     if size > 8:
         return b"\0" + value.to_bytes(8, "little")
     return ((2 * value + 1) << size - 1).to_bytes(size, "little")
