@@ -43,3 +43,10 @@ def test_a_dot_algorithm_prints_the_same_on_a_second_run():
     first = str(tfcall_opt.parse(text))
     assert "algorithm = <lhs_precision_type = tf32, rhs_precision_type = bf16, accumulation_type" in first
     assert str(tfcall_opt.parse(first)) == first
+
+
+def test_an_alias_is_defined_after_those_inside_it():
+    inner = "affine_map<(d0) -> (d0)>"
+    text = f'"house.op"() {{a = distinct[0]<[distinct[1]<loc(fused<{inner}>["a"])>]>}} : () -> ()'
+    first = str(tfcall_opt.parse(text))
+    assert str(tfcall_opt.parse(first)) == first

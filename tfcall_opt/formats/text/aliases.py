@@ -14,6 +14,8 @@ from tfcall_opt.ir.spelling import Attribute, Speller
 
 # Marks where a constant's digits go. No text that was read holds this lone surrogate.
 _GAP = "\ud800"
+# Likewise surrounds the depth of an alias that has no name yet.
+_UNNAMED = "\ud801"
 
 
 class AliasedAttr(DialectAttr):
@@ -42,7 +44,7 @@ class FileSpeller(Speller):
     def __missing__(self, attribute: Attribute) -> str:
         if self._uses_aliases and _alias_stem(attribute):
             self.note(attribute, is_needed_early=True)
-            return self._aliases.get(attribute, "")
+            return self._aliases.get(attribute) or f"{_UNNAMED}{self.wanted[attribute]}{_UNNAMED}"
         text = self[attribute] = self._spell(attribute)
         return text
 
@@ -100,12 +102,14 @@ class FileSpeller(Speller):
             attribute, is_leaving = pending.pop()
             children = attribute.children() if isinstance(attribute, LocationAttr) else ()
             if is_leaving:
-                self.wanted[attribute] = 1 + max([self.wanted[child] for child in children], default=0)
+                depths = [self.wanted[attribute], *[self.wanted[child] + 1 for child in children]]
+                self.wanted[attribute] = max(depths)
             elif attribute not in self.wanted or (is_needed_early and attribute not in self._needed_early):
                 self.wanted.setdefault(attribute, 0)
                 if is_needed_early:
                     self._needed_early.add(attribute)
-                self._spell(attribute)
+                inner_depths = map(int, self._spell(attribute).split(_UNNAMED)[1::2])
+                self.wanted[attribute] = 1 + max(inner_depths, default=0)
                 pending += [(attribute, True), *[(child, False) for child in reversed(children)]]
 
     def op_location(self, location: LocationAttr) -> str:
@@ -125,6 +129,7 @@ class FileSpeller(Speller):
             self._aliases[attribute] = f"#{stem}{counts[stem] or ''}"
             counts[stem] += 1
         self.clear()
+        self._distinct.clear()
         before: list[str] = []
         after: list[str] = []
         for attribute, alias in self._aliases.items():
