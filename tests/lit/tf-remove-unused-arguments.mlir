@@ -28,3 +28,16 @@ func.func private @mapped(%element: tensor<f32>) -> tensor<i32> {
 func.func private @launched(%x: tensor<f32>) {
   return
 }
+
+// -----
+
+// A TPU call keeps its device ordinal. A repeated argument that no caller uses goes, whatever its type there.
+// CHECK: "tf.TPUPartitionedCall"(%arg0, %arg2) <{f = @on_tpu}> : (tensor<f32>, tensor<i32>) -> tensor<f32>
+func.func @main(%x: tensor<f32>, %y: tensor<f32>, %ordinal: tensor<i32>) -> tensor<f32> {
+  %0:2 = "tf.TPUPartitionedCall"(%y, %x, %ordinal) {f = @on_tpu} : (tensor<f32>, tensor<f32>, tensor<i32>) -> (tensor<i8>, tensor<f32>)
+  return %0#1 : tensor<f32>
+}
+func.func private @on_tpu(%y: tensor<f32>, %x: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
+  %0 = "tf.Sin"(%x) : (tensor<f32>) -> tensor<f32>
+  return %y, %0 : tensor<f32>, tensor<f32>
+}

@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
 
-from tfcall_opt.analysis.callgraph import CallGraph, components, is_call
+from tfcall_opt.analysis.callgraph import CallGraph, components
 from tfcall_opt.ir.core import Operation
 
 # A cycle of more functions than this is never copied: each member would get a copy of all the others.
 _MAX_UNROLLED = 12
-# How many functions of cycles one call of the input may bring, directly or not.
-_MAX_BROUGHT = 24
-
-
-class _Trail:
-    """The functions of cycles whose inlining brought a call to where it is."""
-
-    def __init__(self, callees: frozenset[Operation], origin: _Trail | None) -> None:
-        self.callees = callees
-        self.origin: _Trail = origin or self
-        self.brought = 0
+# How many bodies from cycles may be copied into one of their members, or in place of one call from outside.
+_MAX_TAKEN = 12
 
 
 class Cycles:
@@ -34,53 +25,51 @@ class Cycles:
             if len(component) > 1 or component[0] in graph.references(component[0])
             for function in component
         }
-        self._trails: dict[Operation, _Trail] = {}
+        # For each call, the functions of cycles whose inlining brought it in this round.
+        self._trails: dict[Operation, frozenset[Operation]] = {}
         # Each caller with the callees that inlining has led back to.
         self._closed: set[tuple[Operation, Operation]] = set()
-        # How many functions of cycles each function has taken in.
-        self._taken: dict[Operation, int] = {}
+        # For each call that inlining brought, the call of the input that it goes back to.
+        self._origins: dict[Operation, Operation] = {}
+        # How many bodies from cycles each function, and each call of the input, has taken in.
+        self._taken: Counter[Operation] = Counter()
 
     def __contains__(self, function: Operation) -> bool:
         return function in self._length
 
+    def groups(self, component: list[Operation]) -> list[list[Operation]]:
+        """A long cycle is folded up from its callers, one by one, so that each op is moved only once."""
+        if len(component) > _MAX_UNROLLED:
+            return [[function] for function in reversed(component)]
+        return [component]
+
     def start_round(self) -> None:
         self._trails = {}
 
-    def groups(self, component: list[Operation]) -> list[list[Operation]]:
-        """A long cycle is folded up from its callers, one by one, so that each op is moved only once."""
-        return (
-            [[function] for function in reversed(component)]
-            if len(component) > _MAX_UNROLLED
-            else [component]
-        )
-
     def forbids(self, call: Operation, caller: Operation, callee: Operation, *, move: bool) -> bool:
-        if callee not in self._length:
+        if callee not in self:
             return False
         if not self._unrolls or callee is caller:
             return True
         if self._length[callee] > _MAX_UNROLLED:
             return not move
-        callees, trail = self._graph.callees[callee], self._trails.get(call)
-        if trail and callee in trail.callees:
+        if callee in self._trails.get(call, ()):
             self._closed.add((caller, callee))
+        callees = self._graph.callees[callee]
         if callee in callees or caller in callees or (caller, callee) in self._closed:
             return True
-        return not move and (trail.origin.brought if trail else 0) + self._weight(callee) > _MAX_BROUGHT
+        taker = caller if caller in self else self._origins.get(call, call)
+        return not move and self._taken[taker] + self._bodies_in(callee) > _MAX_TAKEN
 
-    def record(
-        self, call: Operation, caller: Operation, callee: Operation, came: Sequence[Operation]
-    ) -> None:
-        """`call` has been replaced, and `came` are the ops that name symbols among those in its place."""
-        trail = self._trails.pop(call, None)
+    def record(self, call: Operation, caller: Operation, callee: Operation, came: list[Operation]) -> None:
+        """`call` has been replaced, and `came` are the calls in its place."""
+        trail, origin = self._trails.pop(call, frozenset()), self._origins.pop(call, call)
         if 0 < self._length.get(callee, 0) <= _MAX_UNROLLED:
-            trail = (
-                _Trail(trail.callees | {callee}, trail.origin) if trail else _Trail(frozenset([callee]), None)
-            )
-            trail.origin.brought += self._weight(callee)
-            self._taken[caller] = self._taken.get(caller, 0) + self._weight(callee)
-        if trail:
-            self._trails |= dict.fromkeys(filter(is_call, came), trail)
+            trail |= {callee}
+            self._taken[caller if caller in self else origin] += self._bodies_in(callee)
+        if trail or origin is not call:
+            self._trails |= dict.fromkeys(came, trail)
+            self._origins |= dict.fromkeys(came, origin)
 
-    def _weight(self, callee: Operation) -> int:
-        return 1 + self._taken.get(callee, 0)
+    def _bodies_in(self, callee: Operation) -> int:
+        return 1 + self._taken[callee]

@@ -203,8 +203,9 @@ class Inliner:
                 graph.count_uses(caller, branch, -1)
                 users.append(branches.call(branch))
                 graph.count_uses(caller, users[-1], 1)
-        self._cycles.record(call, caller, callee, users)
-        return [op for op in users if is_call(op)]
+        calls = [*filter(is_call, users)]
+        self._cycles.record(call, caller, callee, calls)
+        return calls
 
 
 def _within(inner: Placement | None, outer: Placement | None) -> Placement | None:

@@ -6,7 +6,7 @@ from tfcall_opt.analysis.callgraph import functions_in, users_by_symbol
 from tfcall_opt.analysis.effects import effects_of
 from tfcall_opt.dialects.tf.executor.lifting import lift, v1_control_flow
 from tfcall_opt.dialects.tf.executor.ops import GRAPH
-from tfcall_opt.dialects.tf.executor.pruning import unfetched_nodes
+from tfcall_opt.dialects.tf.executor.pruning import is_entry, unfetched_nodes
 from tfcall_opt.dialects.tf.inlining import is_inlined_at_run_time
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
@@ -69,7 +69,7 @@ class _Lifter:
 
     def _runs_only_fetches(self, function: Operation, loose: list[Operation]) -> bool:
         """An entry does, and so does a function that the runtime inlines. Others run all nodes with state."""
-        if "tf.entry_function" in function.attrs or "tf_saved_model.exported_names" in function.attrs:
+        if is_entry(function):
             return True
         if not any(effects_of(node, self._context).may_write for node in loose):
             return False

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from tfcall_opt.analysis.effects import effects_of
 from tfcall_opt.dialects.tf.executor.ops import ISLAND, data_operands, tf_executor
+from tfcall_opt.dialects.tf.executor.pruning import is_entry
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.rewrite.rewriter import Rewriter
 
@@ -15,6 +17,9 @@ def dissolve_trivial_graph(graph: Operation, rewriter: Rewriter) -> bool:
         rewriter.replace(graph, data_operands(fetch))
         return True
     if island is None or island.next is not fetch or island.info is not ISLAND:
+        return False
+    if not island.is_used() and is_entry(graph.parent) and effects_of(island, rewriter.context).may_write:
+        # It never runs as long as it is a node.
         return False
     yielded = island.body.terminator.operands
     values = [yielded[value.index] if value.op is island else value for value in data_operands(fetch)]
