@@ -129,7 +129,7 @@ def cast_loop_inputs(loop: Operation, rewriter: Rewriter) -> bool:
 
 @tf.canonicalizes("WhileRegion")
 def forward_loop_invariants(loop: Operation, rewriter: Rewriter) -> bool:
-    """A value that the body hands on unchanged is used from outside, and leaves the loop if it can."""
+    """A value that the body hands on unchanged is used from outside, and one that nothing uses leaves."""
     condition, body = (region.blocks[0] for region in loop.regions)
     # A condition may yield all its arguments after its verdict, which is no real use of them.
     end, hands_on = condition.terminator, len(condition.terminator.operands) > 1
@@ -138,10 +138,8 @@ def forward_loop_invariants(loop: Operation, rewriter: Rewriter) -> bool:
     for index, (start, yielded) in enumerate(zip(loop.operands, body.terminator.operands, strict=True)):
         while yielded.op and yielded.op.name == "tf.Identity" and yielded is not start:
             yielded = yielded.op.operands[0]
-        if yielded is not start and yielded is not body.arguments[index]:
-            continue
         carriers = (body.arguments[index], condition.arguments[index], loop.results[index])
-        for carrier in carriers:
+        for carrier in carriers if yielded is start or yielded is body.arguments[index] else ():
             if carrier.type is start.type and carrier.uses:
                 rewriter.replace_uses(carrier, start)
                 changed = True
