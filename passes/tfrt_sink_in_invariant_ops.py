@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tfcall_opt.analysis.callgraph import users_by_symbol
 from tfcall_opt.dialects.tf.ops import accepts_any_shape, build_cast
+from tfcall_opt.dialects.tf.variables import ANONYMOUS_NAME
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.spelling import SymbolRefAttr
@@ -16,8 +17,6 @@ _CALLS = {
     "tf.StatefulPartitionedCall": (("f",), 0),
     "tf.If": (("then_branch", "else_branch"), 1),
 }
-# A handle of this name makes a new variable each time that it runs.
-_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 
 class TfrtSinkInInvariantOps(Pass):
@@ -80,7 +79,7 @@ class TfrtSinkInInvariantOps(Pass):
 
 def _has_equal_copies(op: Operation) -> bool:
     name = op.attribute("shared_name")
-    return bool(name) if op.name == "tf.HashTableV2" else name != _ANONYMOUS
+    return bool(name) if op.name == "tf.HashTableV2" else name != ANONYMOUS_NAME
 
 
 def _is_batched(original: Operation, call: Operation, position: int) -> bool:
