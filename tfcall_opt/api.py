@@ -22,7 +22,7 @@ from tfcall_opt.pipeline.base import Pass as Pass
 from tfcall_opt.pipeline.base import option as option
 from tfcall_opt.pipeline.manager import PassManager
 from tfcall_opt.pipeline.text import parse_pipeline
-from tfcall_opt.program import Program
+from tfcall_opt.program import Program, begins_by_lifting
 
 # Several names, or one text of them with commas between, as on the command line.
 Names = str | Iterable[str]
@@ -49,9 +49,7 @@ class Module:
 
         After an `OptError` from a pass, the module is half transformed: read it again.
         """
-        registry = new_registry()
-        registry.add(passes)
-        self._program.run(PassManager(registry, parse_pipeline(_encodable(pipeline, "<pipeline>"))))
+        self._program.run(_manager(pipeline, passes))
 
     def print(
         self,
@@ -111,9 +109,16 @@ def parse(text: str, name: str = "<input>") -> Module:
 
 def optimize(text: str, pipeline: str) -> str:
     """Read MLIR text, run a pipeline such as `inline,symbol-dce`, and print the result."""
-    module = parse(text)
-    module.run(pipeline)
-    return module.print()
+    manager, origin = _manager(pipeline, ()), Input("<input>", MLIR, _encodable(text, "<input>"))
+    program = Program(origin, ModelChoice(lifted=begins_by_lifting(manager)))
+    program.run(manager)
+    return "".join(program.print(PrintOptions()))
+
+
+def _manager(pipeline: str, passes: Iterable[type[Pass]]) -> PassManager:
+    registry = new_registry()
+    registry.add(passes)
+    return PassManager(registry, parse_pipeline(_encodable(pipeline, "<pipeline>")))
 
 
 def _encodable(text: str, name: str) -> str:

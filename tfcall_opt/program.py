@@ -15,8 +15,16 @@ from tfcall_opt.inline.decisions import DecisionLog
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.source import Source
+from tfcall_opt.pipeline.base import Pass
 from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.manager import Observer, PassManager, Run
+
+
+def begins_by_lifting(manager: PassManager) -> bool:
+    """Whether the first pass lifts every graph that it can, so that a reader need not build them."""
+    first = next(iter(manager.root.steps), None)
+    flattens = isinstance(first, Pass) and first.name in ("flatten", "freeze", "simplify")
+    return flattens and getattr(first, "lift_graphs", True)
 
 
 class Program:

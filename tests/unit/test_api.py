@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import tfcall_opt
-from support import INLINABLE
+from support import INLINABLE, ROOT
 
 
 class CountOps(tfcall_opt.Pass):
@@ -18,6 +18,14 @@ class CountOps(tfcall_opt.Pass):
 
 def test_optimize_prints_what_the_command_prints(tool):
     assert tfcall_opt.optimize(INLINABLE, "inline") == tool("--inline", input=INLINABLE).stdout
+
+
+def test_reading_ahead_of_flatten_changes_nothing():
+    text = (ROOT / "docs/examples/graph.mlir").read_text()
+    for pipeline in ("flatten", "flatten{lift-graphs=false}", "cse,flatten"):
+        module = tfcall_opt.parse(text)
+        module.run(pipeline)
+        assert tfcall_opt.optimize(text, pipeline) == str(module)
 
 
 def test_parse_run_and_print_separately():

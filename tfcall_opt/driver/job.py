@@ -18,7 +18,7 @@ from tfcall_opt.formats.writing import Target, choose_target
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.source import Source
 from tfcall_opt.pipeline.manager import PassManager
-from tfcall_opt.program import Program
+from tfcall_opt.program import Program, begins_by_lifting
 
 if TYPE_CHECKING:
     from tfcall_opt.driver.progress import StatusLine
@@ -36,13 +36,15 @@ class Outcome:
 
 
 def _may_read_lifted(settings: Settings, manager: PassManager) -> bool:
-    """Whether the first pass would lift every graph anyway, before anything sees the module."""
-    first = next(manager.root.passes(), None)
-    lifts = first and first.name in ("flatten", "freeze", "simplify") and getattr(first, "lift_graphs", True)
-    is_dumped = any(
-        (settings.mlir_print_ir_before, settings.mlir_print_ir_before_all, settings.mlir_generate_reproducer)
+    """Not if anything sees the module before the first pass has run."""
+    dumps = (
+        settings.mlir_print_ir_before,
+        settings.mlir_print_ir_before_all,
+        settings.mlir_print_ir_after_change,
     )
-    return bool(lifts and not (is_dumped or settings.diff or settings.explain or settings.report))
+    reproducers = settings.run_reproducer, settings.mlir_generate_reproducer
+    is_seen = any((*dumps, *reproducers, settings.diff, settings.explain, settings.report))
+    return not is_seen and begins_by_lifting(manager)
 
 
 class Job:

@@ -83,7 +83,7 @@ def read_module(origin: Input | Source, context: Context, choice: ModelChoice) -
         origin = origin.source()
     if isinstance(origin, Source):
         reject_several_dumps(origin)
-        return parse_file(origin, context)
+        return parse_file(origin, context, may_lift=choice.lifted)
     if origin.format == kinds.BYTECODE:
         from tfcall_opt.formats.bytecode.reader import read_bytecode
 
