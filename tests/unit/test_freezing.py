@@ -30,11 +30,11 @@ module attributes {tf_saved_model.semantics} {
 def test_a_shared_weight_is_stored_once_and_never_read():
     module, reads = parse(SHARED_WEIGHT), []
     [variable] = module.op.find("tf_saved_model.global_tensor")
-    blob = BufferBlob(numpy.arange(1000, dtype="f").tobytes(), reads.append)
+    blob = BufferBlob(numpy.arange(7, 1007, dtype="f").tobytes(), reads.append)
     variable.set("value", DenseAttr.from_blob(variable.attribute("type"), blob))
     module.run("freeze")
     assert reads == []
     [constant] = module.op.find("tf.Const")
-    assert constant.result.constant().tolist() == [*range(1000)]
+    assert constant.result.constant().tolist() == [*range(7, 1007)]
     assert len(reads) == 1
     assert "resource" not in str(module)

@@ -149,10 +149,10 @@ class Routes:
         if len(by_attribute) != len(functions):
             return False
         for name, function in by_attribute.items():
-            group = next((groups[key.format(name)] for key in _CAPTURES if key.format(name) in groups), ())
-            arguments = function.body.arguments
-            captured = len(group) if len(group) <= len(arguments) else 0
-            self._link(_uses(op, group), arguments[len(arguments) - captured :])
+            keys, arguments = [key.format(name) for key in _CAPTURES], function.body.arguments
+            captures = next((groups[key] for key in keys if key in groups), range(0))
+            captured = len(captures) if len(captures) <= len(arguments) else 0
+            self._link(_uses(op, captures), arguments[len(arguments) - captured :])
             self._open(function, captured)
         return True
 
