@@ -25,6 +25,7 @@ COVERED_ELSEWHERE = {
         "strip-debuginfo",
         "tf-fold-scales",
         "tf-fold-shape-arithmetic",
+        "tf-materialize-passthrough-op",
         "tf-saved-model-freeze-global-tensors",
         "tf-saved-model-optimize-global-tensors",
         "tf-tensor-list-ops-decomposition",
