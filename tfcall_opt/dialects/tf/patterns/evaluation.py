@@ -46,7 +46,8 @@ def _evaluate(kernel: Kernel, op: Operation, skipped: int = 0) -> Sequence[Attri
         return None
     tensors = []
     for constant in map(dense_constant, operands):
-        if constant is None or (constant.type.size or 0) > MAX_ELEMENTS:
+        # A tensor without elements may still have a huge axis.
+        if constant is None or math.prod(filter(None, constant.type.sizes or ())) > MAX_ELEMENTS:
             return None
         if not isinstance(constant.type.element, IntegerType | FloatType):
             return None
