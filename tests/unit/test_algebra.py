@@ -129,6 +129,7 @@ def test_only_an_idempotent_op_need_not_be_repeated(name, left):
         "x: 2x2x2xf32; p: 3xi32 = [1, 2, 0]; y: 2x2x2xf32 = Transpose(x, p); r: 2x2x2xf32 = Transpose(y, p)",
         "x: 2xf32; y: 4xf32; n: 1xi32 = 2; t: 4xf32 = Tile(x, n); r: 4xf32 = Mul(t, y)",
         "x: ?x?xf32; y: ?x?xf32; s: 2xi32 = Shape(y); r: ?x?xf32 = Reshape(x, s)",
+        f"{SLICED_SHAPE}; n: i32 = StridedSlice(s, zero, one, one) {ELEMENT}; m: i32 = 4; r: 2xi32 = Pack(n, m)",
         "x: ?x?xf32; s: 2xi32 = Shape(x); one: 1xi32 = 1; two: 1xi32 = 2;"
         f" n: i32 = StridedSlice(s, one, two, one) {ELEMENT}; p: 2xi32 = Pack(n, n); r: ?x?xf32 = Reshape(x, p)",
         f"{SLICED_SHAPE}; r: 2xi32 = StridedSlice(s, zero, two, one)",

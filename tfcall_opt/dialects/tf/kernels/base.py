@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from enum import Enum
+from importlib import import_module
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy
 
 from tfcall_opt.dialects.tf.geometry import Sizes, require
@@ -115,10 +115,14 @@ def zero(dtype: numpy.dtype[Any]) -> Array:
     return numpy.array(b"", dtype) if dtype.kind == STRING else numpy.zeros((), dtype)
 
 
+def is_half(dtype: numpy.dtype[Any]) -> bool:
+    """To numpy, bfloat16 is opaque bytes."""
+    return dtype.itemsize == 2 and dtype.kind in "fV"
+
+
 def float_limits(dtype: numpy.dtype[Any]) -> Any:
     """Like `numpy.finfo`, for bfloat16 too."""
-    finfo: Callable[..., Any] = ml_dtypes.finfo
-    return finfo(dtype)
+    return import_module("ml_dtypes" if dtype.kind == "V" else "numpy").finfo(dtype)
 
 
 def scalar(array: Array) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ml_dtypes
 import numpy
 
 from tfcall_opt.dialects.tf.geometry import require
@@ -16,10 +15,10 @@ from tfcall_opt.dialects.tf.kernels.base import (
     Array,
     Call,
     Floats,
+    is_half,
     kernel,
 )
 from tfcall_opt.dialects.tf.kernels.elementwise import broadcasting
-from tfcall_opt.dialects.tf.kernels.numerics import HALVES
 
 
 @kernel("Cast", floats=Floats.ANY, kinds=NUMBER + BOOL, keeps_splats=True)
@@ -34,12 +33,10 @@ def _cast(call: Call, x: Array) -> Array:
             # C leaves the cast of NaN, or of a number out of range, undefined.
             limits = numpy.iinfo(target)
             require(limits.min - 1 < float(x.min()) and float(x.max()) < limits.max + 1)
-        return (x.astype(numpy.float32, copy=False) if target in HALVES else x).astype(target, copy=False)
+        return (x.astype(numpy.float32, copy=False) if is_half(target) else x).astype(target, copy=False)
 
     # Floats of 8 bits and fewer overflow in ways of their own.
-    require(
-        target in HALVES or (target.kind in NUMBER + BOOL and target.type.__module__ != ml_dtypes.__name__)
-    )
+    require(is_half(target) or (target.kind in NUMBER + BOOL and target.type.__module__ == "numpy"))
     require(not call.attr("Truncate") or x.dtype.kind not in INEXACT or target.kind in INTEGER + BOOL)
     return broadcasting(convert, call, x)
 

@@ -118,11 +118,9 @@ def _fit(results: Sequence[Array], budget: int) -> bool:
 
 def _array(operand: Value) -> Array:
     constant = constant_of(operand)
-    array = constant.array() if isinstance(constant, ElementsAttr) else None
-    if array is None or not isinstance(constant, ElementsAttr):
+    is_typed = isinstance(constant, ElementsAttr) and constant.type.element is element_of(operand.type)
+    if not is_typed or (array := operand.constant()) is None:
         raise NotEvaluableError
-    element = element_of(operand.type)
-    require(constant.type.element is element or array.dtype == element.dtype)
     return array
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import ml_dtypes
 import numpy
 
 from tfcall_opt.dialects.tf.geometry import require
@@ -15,11 +14,10 @@ from tfcall_opt.dialects.tf.kernels.base import (
     Call,
     Floats,
     Kernel,
+    is_half,
     mapped,
     stored,
 )
-
-HALVES = (numpy.dtype(numpy.float16), numpy.dtype(ml_dtypes.bfloat16))
 
 
 def run(kernel: Kernel, call: Call, operands: Sequence[Array]) -> list[Array]:
@@ -58,7 +56,7 @@ def _converted(result: Array, dtype: numpy.dtype[numpy.generic]) -> Array:
 
 
 def _widened(array: Array) -> Array:
-    return mapped(lambda part: part.astype(numpy.float32), array) if array.dtype in HALVES else array
+    return mapped(lambda part: part.astype(numpy.float32), array) if is_half(array.dtype) else array
 
 
 def denormals(array: Array) -> Array:

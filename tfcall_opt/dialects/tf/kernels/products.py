@@ -9,8 +9,7 @@ from typing import Any
 import numpy
 
 from tfcall_opt.dialects.tf.geometry import broadcast_sizes, require
-from tfcall_opt.dialects.tf.kernels.base import INEXACT, NUMBER, Array, Call, Floats, kernel
-from tfcall_opt.dialects.tf.kernels.numerics import HALVES
+from tfcall_opt.dialects.tf.kernels.base import INEXACT, NUMBER, Array, Call, Floats, is_half, kernel
 from tfcall_opt.dialects.tf.kernels.reductions import magnitude, require_stable_sum
 
 # A few seconds' worth. Only floats have fast routines.
@@ -40,7 +39,7 @@ def _matrix_product(call: Call, a: Array, b: Array) -> Any:
     require(a.shape[-1] == b.shape[-2])
     shape = call.reserve((*broadcast_sizes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]))
     # BatchMatMulV3 may give a wider type than it takes.
-    working = numpy.dtype(numpy.float32) if call.dtype in HALVES else call.dtype
+    working = numpy.dtype(numpy.float32) if is_half(call.dtype) else call.dtype
     require(numpy.can_cast(a.dtype, working) and numpy.can_cast(b.dtype, working))
     a, b = a.astype(working, copy=False), b.astype(working, copy=False)
     require_feasible(call, a, b, outputs=math.prod(shape), terms=a.shape[-1])

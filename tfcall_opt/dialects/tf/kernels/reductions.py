@@ -20,11 +20,11 @@ from tfcall_opt.dialects.tf.kernels.base import (
     Call,
     Floats,
     float_limits,
+    is_half,
     kernel,
     scalar,
     vector,
 )
-from tfcall_opt.dialects.tf.kernels.numerics import HALVES
 
 # TensorFlow rounds each partial sum of 16-bit floats, so that a longer one drifts from the true sum.
 _MAX_HALF_TERMS = 16
@@ -32,7 +32,7 @@ _MAX_HALF_TERMS = 16
 
 def require_stable_sum(call: Call, terms: int, largest: float) -> None:
     """Leave a sum of floats whose value would depend on the order of its terms by more than rounding."""
-    require(call.dtype not in HALVES or terms <= _MAX_HALF_TERMS)
+    require(not is_half(call.dtype) or terms <= _MAX_HALF_TERMS)
     require(terms * largest <= float(float_limits(call.dtype).max))
 
 

@@ -20,11 +20,11 @@ from tfcall_opt.dialects.tf.kernels.base import (
     Array,
     Call,
     Floats,
+    is_half,
     kernel,
     scalar,
     vector,
 )
-from tfcall_opt.dialects.tf.kernels.numerics import HALVES
 from tfcall_opt.ir.types import element_of
 
 
@@ -147,5 +147,5 @@ def _bound(call: Call, rows: Array, values: Array) -> Array:
 def _to_bool(call: Call, x: Array) -> Array:
     """As the condition of a `tf.If`: any tensor but a scalar is true unless it is empty."""
     given = element_of(call.op.operands[0].type).dtype
-    require(x.ndim or not (given in HALVES or (given.kind == "u" and given.itemsize > 1)))
+    require(x.ndim or not (is_half(given) or (given.kind == "u" and given.itemsize > 1)))
     return numpy.array(bool(x.size if x.ndim else x.item()))

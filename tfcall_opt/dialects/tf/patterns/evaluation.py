@@ -14,7 +14,7 @@ from functools import partial
 from typing import TypeVar
 
 from tfcall_opt.dialects.tf import geometry
-from tfcall_opt.dialects.tf.geometry import NotEvaluableError, normalize_axis, require
+from tfcall_opt.dialects.tf.geometry import NotEvaluableError, Sizes, normalize_axis, require
 from tfcall_opt.dialects.tf.ops import tf
 from tfcall_opt.dialects.tf.patterns.limits import SMALLEST_NORMAL, expands_weights, may_fold
 from tfcall_opt.dialects.tf.patterns.matching import constant_sizes, made_by
@@ -31,7 +31,7 @@ from tfcall_opt.ir.types import (
     element_of,
     shapes_compatible,
 )
-from tfcall_opt.rewrite.folding import dense_constant
+from tfcall_opt.rewrite.folding import constant_int, dense_constant
 
 Kernel = Callable[[Operation, Sequence[Tensor]], Tensor | list[Tensor]]
 K = TypeVar("K", bound=Kernel)
@@ -75,8 +75,21 @@ def evaluates(*names: str) -> Callable[[K], K]:
     return register
 
 
-def _require_integers(op: Operation) -> None:
-    require(all(isinstance(element_of(value.type), IntegerType) for value in op.operands + op.results))
+def computes(*names: str) -> Callable[[K], K]:
+    """Like `evaluates`, for integers only. The types are looked at first, to spare decoding weights."""
+
+    def register(kernel: K) -> K:
+        tf.folds(*names)(partial(_compute, kernel))
+        return kernel
+
+    return register
+
+
+def _compute(kernel: Kernel, op: Operation) -> Sequence[Attribute] | None:
+    for value in op.operands + op.results:
+        if not isinstance(element_of(value.type), IntegerType):
+            return None
+    return _evaluate(kernel, op)
 
 
 def _truncated_quotient(a: int, b: int) -> int:
@@ -133,9 +146,8 @@ _REDUCTIONS: dict[str, Callable[[list[int]], int]] = {
 }
 
 
-@evaluates(*_ELEMENTWISE)
+@computes(*_ELEMENTWISE)
 def _elementwise(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    _require_integers(op)
     name, operands = op.name.removeprefix("tf."), broadcast(tensors)
     if name in _DIVISIONS:
         # Dividing the lowest integer by -1 overflows, which some CPUs trap.
@@ -146,9 +158,8 @@ def _elementwise(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
     return Tensor(operands[0].shape, [*map(_ELEMENTWISE[name], *[operand.values for operand in operands])])
 
 
-@evaluates(*_REDUCTIONS)
+@computes(*_REDUCTIONS)
 def _reduce(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    _require_integers(op)
     source, named = tensors
     axes = geometry.distinct_axes(named.values, source.rank)
     require(named.rank <= 1 and source.values)
@@ -194,9 +205,8 @@ def _select(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
     )
 
 
-@evaluates("Range")
+@computes("Range")
 def _range(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    _require_integers(op)
     values = geometry.integer_range(*[tensor.scalar() for tensor in tensors])
     require(not values[MAX_ELEMENTS:])
     return Tensor((len(values),), [*values])
@@ -224,22 +234,31 @@ def _filled_like(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
     return Tensor(tensors[0].shape, [stored] * len(tensors[0].values))
 
 
-@evaluates("Reshape")
-def _reshape(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    return tensors[0].reshaped(geometry.reshaped(tensors[0].shape, tensors[1].vector()))
+@tf.folds("Reshape", "ExpandDims", "Squeeze")
+def _relabel(op: Operation) -> Sequence[Attribute] | None:
+    """The same bytes under another shape, so they need not be decoded."""
+    source = dense_constant(op.operands[0])
+    if source is None or (source.type.size or 0) > MAX_ELEMENTS or not may_fold(op):
+        return None
+    try:
+        shape = _new_shape(op, source.type.sizes or ())
+    except NotEvaluableError:
+        return None
+    element = element_of(op.result.type)
+    is_fitting = element is source.type.element and shapes_compatible(shape, op.result.type.shape)
+    return [DenseAttr(TensorType(shape, element), source.content)] if is_fitting else None
 
 
-@evaluates("ExpandDims")
-def _expand_dims(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    source, axis = tensors
-    return source.reshaped(geometry.with_axis(source.shape, axis.reshaped(()).scalar()))
-
-
-@evaluates("Squeeze")
-def _squeeze(op: Operation, tensors: Sequence[Tensor]) -> Tensor:
-    axes = op.attribute("squeeze_dims")
-    require(all(isinstance(axis, int) for axis in axes))
-    return tensors[0].reshaped(geometry.squeezed(tensors[0].shape, axes))
+def _new_shape(op: Operation, shape: Sizes) -> Sizes:
+    if op.name == "tf.Squeeze":
+        axes = op.attribute("squeeze_dims")
+        require(all(isinstance(axis, int) for axis in axes))
+        return geometry.squeezed(shape, axes)
+    if op.name == "tf.ExpandDims" and (axis := constant_int(op.operands[1])) is not None:
+        return geometry.with_axis(shape, axis)
+    if op.name == "tf.Reshape" and (wanted := constant_sizes(op.operands[1])) is not None:
+        return geometry.reshaped(shape, wanted)
+    raise NotEvaluableError
 
 
 @evaluates("Pack")

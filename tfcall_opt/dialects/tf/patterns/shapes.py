@@ -108,27 +108,27 @@ def reshape_once(op: Operation, rewriter: Rewriter) -> bool:
     return True
 
 
-@tf.folds("Reshape")
-def reshape_to_own_shape(op: Operation) -> Sequence[Value] | None:
-    source, wanted = op.operands
-    if query := made_by(wanted, "tf.Shape"):
-        return [source] if query.operands[0] is source else None
-    sizes, shape = made_by(wanted, "tf.Pack"), source.type.shape
-    if sizes is None or shape is None or len(shape) != len(sizes.operands):
-        return None
-    return [source] if all(_is_size(size, source, axis) for axis, size in enumerate(sizes.operands)) else None
-
-
-def _is_size(size: Value, source: Value, axis: int) -> bool:
-    """Whether this is the size of `source` along that axis: as a constant, or as `tf.shape(source)[axis]`."""
-    if (known := constant_int(size)) is not None:
-        return known == (source.type.shape or ())[axis]
-    element = made_by(size, "tf.StridedSlice")
-    query = made_by(element.operands[0], "tf.Shape") if element else None
-    if element is None or query is None or query.operands[0] is not source:
+@tf.canonicalizes("Reshape")
+def reshape_to_own_shape(op: Operation, rewriter: Rewriter) -> bool:
+    source, query = op.operands[0], made_by(op.operands[1], "tf.Shape")
+    if query is None or query.operands[0] is not source or source.type is not op.result.type:
         return False
-    masks = [element.attribute(f"{name}_mask") for name in ("shrink_axis", "begin", "ellipsis", "new_axis")]
-    return masks == [1, 0, 0, 0] and [*map(constant_sizes, element.operands[1::2])] == [(axis,), (1,)]
+    rewriter.replace(op, [source])
+    return True
+
+
+@tf.folds("Pack")
+def repacked_shape(op: Operation) -> Sequence[Value] | None:
+    """A tensor's batch size, followed by all its other sizes as constants, is its shape."""
+    batch = made_by(op.operands[0], "tf.StridedSlice") if len(op.operands) > 1 else None
+    query = made_by(batch.operands[0], "tf.Shape") if batch else None
+    if batch is None or query is None:
+        return None
+    masks = [batch.attribute(f"{name}_mask") for name in ("shrink_axis", "ellipsis", "new_axis")]
+    if masks != [1, 0, 0] or [*map(constant_sizes, batch.operands[1::2])] != [(0,), (1,)]:
+        return None
+    others, shape = tuple(map(constant_int, op.operands[1:])), query.operands[0].type.shape
+    return query.results if shape and None not in others and others == shape[1:] else None
 
 
 @tf.folds("EnsureShape")
