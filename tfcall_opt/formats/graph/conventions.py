@@ -19,6 +19,7 @@ VERSIONS = "tf.versions"
 ENTRY = "tf.entry_function"
 METHOD_NAME = "tfcall.method_name"
 FEEDS_CHOSEN = "tfcall.feeds_chosen"  # --inputs was given, so nothing else is fed
+PINNED = "tfcall.pinned"  # its tf._noinline is ours: it has an op whose outputs only a function can name
 IS_STATEFUL = "tf.signature.is_stateful"
 GRADIENT = "tf.gradient"
 # On an argument or result.

@@ -17,6 +17,7 @@ from tfcall_opt.formats.graph.nodes import Claim, Kind, Node, NodeSet, Port, wan
 from tfcall_opt.formats.graph.protos import MAX_MESSAGE_BYTES, Message, NodeDef
 from tfcall_opt.formats.graph.streaming import LargeTensors, Serialized
 from tfcall_opt.formats.graph.tensors import dtype_number
+from tfcall_opt.formats.graph.undefined import can_number_outputs
 from tfcall_opt.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
@@ -75,10 +76,11 @@ class Exporter:
         nodes = self.graph.give_names()
         names = {node.name for node in nodes}
         for node in nodes:
-            if node.kind.outputs and op_def(node.kind.op) is None and not self._is_defined(node.kind.op):
+            op, attrs, outputs = node.kind
+            if not self._is_defined(op) and not can_number_outputs(outputs or (), attrs):
                 raise OptError(
                     f"the op {node.kind.op} has no definition, so its outputs cannot be numbered"
-                    " outside its function; keep that function with the option except=",
+                    " outside its function; do not inline that function",
                     node.location,
                 )
             inputs = [f"{source.name}:{index}" if index else source.name for source, index in node.inputs]
@@ -104,7 +106,11 @@ class Exporter:
         return serialized
 
     def _is_defined(self, op: str) -> bool:
-        return op in self._library or any(custom.name == op for custom in self.kinds.custom_ops.op)
+        return (
+            op_def(op) is not None
+            or op in self._library
+            or any(custom.name == op for custom in self.kinds.custom_ops.op)
+        )
 
     def _note_functions(self, nodes: Sequence[Node]) -> None:
         for kind, node in {node.kind: node for node in nodes}.items():
@@ -193,6 +199,8 @@ class Exporter:
             if attrs:
                 attributes_to_proto(attrs.items(), proto.arg_attr[index].attr)
         attrs = _unprefixed(function.attrs.without(*_NOT_FUNCTION_ATTRIBUTES))
+        if conventions.PINNED in function.attrs:
+            attrs.pop("_noinline", None)
         if any(type.shape is not None for type in types.inputs):
             attrs["_input_shapes"] = shapes_attribute(types.inputs)
         attributes_to_proto(attrs.items(), proto.attr)

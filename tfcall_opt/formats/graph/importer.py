@@ -11,7 +11,6 @@ from tfcall_opt.dialects.tf.types import ShapeAttr, is_resource
 from tfcall_opt.dialects.upstream.builtin import MODULE
 from tfcall_opt.dialects.upstream.func.ops import FUNC, RETURN, signature_attributes
 from tfcall_opt.formats.graph import conventions
-from tfcall_opt.formats.graph.attributes import attributes_from_proto
 from tfcall_opt.formats.graph.bodies import Body, can_lift
 from tfcall_opt.formats.graph.conventions import OUTPUT_SHAPES, strings_attribute
 from tfcall_opt.formats.graph.definitions import OpList, plain_element
@@ -20,8 +19,8 @@ from tfcall_opt.formats.graph.protos import Message
 from tfcall_opt.formats.graph.sources import SourceGraph, SourceNode, Tensor
 from tfcall_opt.formats.graph.templates import Template, Templates, shapes_in
 from tfcall_opt.formats.graph.tensors import element_from_dtype
-from tfcall_opt.formats.graph.undefined import type_undefined_ops
-from tfcall_opt.ir.attributes import UNIT, ArrayAttr, DictAttr, IntegerAttr, StringAttr
+from tfcall_opt.formats.graph.undefined import can_number_outputs, type_undefined_ops
+from tfcall_opt.ir.attributes import TRUE, UNIT, ArrayAttr, DictAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.diagnostics import OptError
@@ -156,6 +155,8 @@ class Importer:
                     name, self._library_cut(name), self._function_attributes(name)
                 )
                 pending += self._named_in(function)
+                if not _can_leave_function(self._library_cut(name)) and "tf._noinline" not in function.attrs:
+                    function.attrs = function.attrs.updated({"tf._noinline": TRUE, conventions.PINNED: UNIT})
 
     def _named_in(self, scope: Operation) -> list[str]:
         names = []
@@ -182,7 +183,7 @@ class Importer:
 
     def _attributes(self, values: Message, function: str) -> dict[str, Attribute]:
         try:
-            return attributes_from_proto(values)
+            return self.templates.attributes(values)
         except ValueError as error:
             raise OptError(str(error), NodeLocation(self.location.file, "", function)) from None
 
@@ -251,6 +252,11 @@ class Importer:
         while name in self.functions or name in taken:
             name += "_"
         return name
+
+
+def _can_leave_function(part: Cut) -> bool:
+    undefined = [node.template for node in part.nodes if node.template.inputs is None]
+    return all(can_number_outputs([*template.outputs], template.attrs) for template in undefined)
 
 
 def _prefixed(attrs: Mapping[str, Attribute]) -> dict[str, Attribute]:

@@ -98,7 +98,8 @@ class Kinds:
             if not isinstance(type, TensorType):
                 raise ValueError(f"{type} is not a tensor")
         name, attrs = self._op_name(op, results), _node_attributes(op)
-        drop_stale_shapes(attrs, results)
+        if conventions.OUTPUT_NAMES not in op.attrs:
+            drop_stale_shapes(attrs, results)
         if op.info is LEGACY_CALL:
             return self._function_node(op, attrs)
         if op.info is CALL:

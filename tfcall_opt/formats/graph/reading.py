@@ -23,10 +23,6 @@ def read_saved_model(path: str, context: Context, choice: ModelChoice) -> Operat
     file = next(filter(os.path.lexists, files), None) if os.path.isdir(path) else path
     if file is None:
         raise OptError("this folder is not a SavedModel: it has no saved_model.pb", NodeLocation(path))
-    if choice.inputs or choice.outputs:
-        raise OptError(
-            "--inputs and --outputs are for a GraphDef; a SavedModel has --signature", NodeLocation(file)
-        )
     proto = _parse(SavedModel, map_file(file), file, is_text=file.endswith(".pbtxt"))
     return import_saved_model(proto, file, context, choice)
 

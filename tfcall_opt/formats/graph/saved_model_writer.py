@@ -8,7 +8,7 @@ from tfcall_opt.dialects.tf.saved_model import ASSET, BOUND_INPUT
 from tfcall_opt.dialects.tf.types import ShapeAttr, TfType
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes, result_attributes
 from tfcall_opt.formats.graph import conventions
-from tfcall_opt.formats.graph.assets import copy_files, files_to_copy, name_in_assets
+from tfcall_opt.formats.graph.assets import copy_files, files_to_copy, model_folder, name_in_assets
 from tfcall_opt.formats.graph.checkpoint import write_checkpoint
 from tfcall_opt.formats.graph.choice import ModelChoice
 from tfcall_opt.formats.graph.contents import Contents, stated_ends
@@ -69,6 +69,10 @@ class SavedModelWriter:
             exporter.serialize(model, _TOO_LARGE),
             files_to_copy(self._root, self._contents.assets),
         )
+        if conventions.FOLDER in self._root.attrs and not os.path.isdir(source := model_folder(self._root)):
+            exporter.context.warn(
+                f"{source} is gone, so the files of its assets.extra are not kept", self._root.location
+            )
         os.mkdir(os.path.join(folder, "variables"))
         if saver:
             write_checkpoint(os.path.join(folder, "variables", "variables"), saver.tensors)
@@ -225,7 +229,7 @@ class SavedModelWriter:
     def _describe_loading(self, meta: Message, init: Node | None, saver: Saver | None) -> None:
         attrs, info = self._root.attrs, meta.meta_info_def
         stated = strings_in(attrs, conventions.TAGS) if conventions.TAGS in attrs else ["serve"]
-        info.tags.extend(self._choice.tags or stated)
+        info.tags.extend(stated)
         info.stripped_op_list.CopyFrom(self._exporter.kinds.custom_ops)
         info.stripped_default_attrs = conventions.STATED_DEFAULTS not in attrs
         if saver:

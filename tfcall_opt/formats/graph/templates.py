@@ -59,6 +59,7 @@ class Templates:
         self._producer = producer
         self.trusts_shapes = trusts_shapes
         self._known: dict[bytes, Template] = {}
+        self._converted: dict[tuple[str, bytes], dict[str, Attribute]] = {}
         self.stated_defaults: set[str] = set()
         self.used_custom_ops: set[str] = set()
 
@@ -81,8 +82,19 @@ class Templates:
             node.template = template
         return template
 
+    def attributes(self, values: Message) -> dict[str, Attribute]:
+        """Few values differ among a model's nodes, so each is converted once. Raises `ValueError`."""
+        attrs: dict[str, Attribute] = {}
+        for name in values:
+            value = values[name]
+            key = name, value.SerializeToString()
+            if key not in self._converted:
+                self._converted[key] = attributes_from_proto({name: value})
+            attrs.update(self._converted[key])
+        return attrs
+
     def _make(self, op: str, proto: Message) -> Template:
-        attrs = attributes_from_proto(proto.attr)
+        attrs = attributes_from_proto(proto.attr) if op == "Const" else self.attributes(proto.attr)
         if proto.device:
             attrs["device"] = StringAttr(proto.device)
         definition, info = op_def(op), _info(op)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tfcall_opt.formats.graph.conventions import OUTPUT_NAMES, OUTPUT_SHAPES, strings_attribute
 from tfcall_opt.formats.graph.sources import SourceNode, Tensor
 from tfcall_opt.formats.graph.templates import Template, Templates, shapes_in
-from tfcall_opt.ir.attributes import ArrayAttr
+from tfcall_opt.ir.attributes import ArrayAttr, DictAttr
 from tfcall_opt.ir.types import F32, TensorType, Type
 
 _MAX_OUTPUTS = 1 << 16
@@ -58,3 +58,10 @@ def _typed(
     ]
     ranges = {str(output): range(index, index + 1) for index, output in enumerate(outputs)}
     return Template(template.info, attrs, None, types, ranges)
+
+
+def can_number_outputs(names: Sequence[str], attrs: DictAttr) -> bool:
+    """Whether the outputs that a function names are all that the op has, and so are numbered in that order."""
+    noted = attrs.get(OUTPUT_SHAPES)
+    is_one_list = len({name.partition(":")[0] for name in names}) == 1
+    return not names or (is_one_list and isinstance(noted, ArrayAttr) and len(noted) == len(names))
