@@ -59,8 +59,8 @@ class Body:
             elif not tensor[0].op:
                 values.append(self._fed[tensor[0], ""])
             else:
-                results = self._results[tensor[0]]
-                values += [results[index] for index in output_indices(self._templates, tensor, blamed)]
+                indices = output_indices(self._templates, tensor, blamed)
+                values += [self._results[tensor[0]][index] for index in indices]
         return values
 
     def _operands(self, node: SourceNode, template: Template) -> list[Value]:

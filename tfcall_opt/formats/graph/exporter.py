@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from tfcall_opt.analysis.effects import function_effects
-from tfcall_opt.dialects.tf.types import is_resource
+from tfcall_opt.dialects.tf.types import ShapeAttr, TfType, is_resource
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes
 from tfcall_opt.formats.graph import conventions
 from tfcall_opt.formats.graph.attributes import attributes_to_proto
@@ -16,15 +16,16 @@ from tfcall_opt.formats.graph.kinds import Kinds, result_names, shapes_attribute
 from tfcall_opt.formats.graph.nodes import Claim, Kind, Node, NodeSet, Port, wanted_name
 from tfcall_opt.formats.graph.protos import MAX_MESSAGE_BYTES, Message, NodeDef
 from tfcall_opt.formats.graph.streaming import LargeTensors, Serialized
-from tfcall_opt.formats.graph.tensors import dtype_number
+from tfcall_opt.formats.graph.tensors import dtype_number, shape_to_proto
 from tfcall_opt.formats.graph.undefined import can_number_outputs
-from tfcall_opt.ir.attributes import TRUE, DictAttr, IntegerAttr, StringAttr
+from tfcall_opt.ir.attributes import TRUE, ArrayAttr, DictAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
 from tfcall_opt.ir.symbols import function_type, has_body, symbol_name
+from tfcall_opt.ir.types import Type, element_of
 from tfcall_opt.ops.opdefs import op_def
 
 # For a module that states none: that of the TensorFlow whose OpDefs we have.
@@ -190,7 +191,9 @@ class Exporter:
         for name, type in zip(results, types.results, strict=True):
             signature.output_arg.add(name=name, type=dtype_number(plain_element(type)))
         for index, (type, stated) in enumerate(zip(types.inputs, argument_attributes(function), strict=True)):
-            signature.input_arg.add(name=inputs[index], type=dtype_number(plain_element(type)))
+            argument = signature.input_arg.add(name=inputs[index], type=dtype_number(plain_element(type)))
+            for held in _held_by(type):
+                shape_to_proto(held.shape, argument.handle_data.add(dtype=dtype_number(held)).shape)
             attrs = {key: value for key, value in _unprefixed(stated).items() if key.startswith("_")}
             if isinstance(unique := attrs.pop("_resource_arg_unique_id", None), IntegerAttr):
                 proto.resource_arg_unique_id[index] = unique.value
@@ -201,9 +204,16 @@ class Exporter:
         attrs = _unprefixed(function.attrs.without(*_NOT_FUNCTION_ATTRIBUTES))
         if conventions.PINNED in function.attrs:
             attrs.pop("_noinline", None)
-        if any(type.shape is not None for type in types.inputs):
-            attrs["_input_shapes"] = shapes_attribute(types.inputs)
+        # Some shape functions take a handle's own shape for its variable's, when they know no better.
+        shapes = [None if is_resource(type) and not _held_by(type) else type.shape for type in types.inputs]
+        if any(shape is not None for shape in shapes):
+            attrs["_input_shapes"] = ArrayAttr(tuple(map(ShapeAttr, shapes)))
         attributes_to_proto(attrs.items(), proto.attr)
+
+
+def _held_by(type: Type) -> Sequence[Type]:
+    element = element_of(type)
+    return element.subtypes if isinstance(element, TfType) and is_resource(type) else ()
 
 
 def _unprefixed(attrs: DictAttr) -> dict[str, Attribute]:

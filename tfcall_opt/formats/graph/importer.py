@@ -24,7 +24,7 @@ from tfcall_opt.ir.attributes import TRUE, UNIT, ArrayAttr, DictAttr, IntegerAtt
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.diagnostics import OptError
-from tfcall_opt.ir.locations import NodeLocation
+from tfcall_opt.ir.locations import Location, NodeLocation
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr, from_bytes
 from tfcall_opt.ir.symbols import PRIVATE, symbol_users
 from tfcall_opt.ir.types import I32, FunctionType, TensorType, Type
@@ -130,8 +130,10 @@ class Importer:
         self, block: Block, callers: tuple[str, ...], call: Template, arguments: list[Value]
     ) -> Sequence[Value] | None:
         callee = call.attrs.get("f") if call.info in LOCAL_CALLS else None
-        if not isinstance(callee, SymbolRefAttr) or callee.name not in self.functions:
+        if not isinstance(callee, SymbolRefAttr):
             return None
+        if callee.name not in self.functions:
+            raise _missing(callee, self.location)
         part = self._library_cut(callee.name)
         fits = (len(part.feeds), len(part.fetches)) == (len(arguments), len(call.types))
         if (
@@ -165,9 +167,7 @@ class Importer:
                 if symbol.name in self.functions:
                     names.append(symbol.name)
                 elif not user.info.is_function:
-                    raise OptError(
-                        f"the function '{symbol.name}' is not in the graph's library", user.location
-                    )
+                    raise _missing(symbol, user.location)
         return names
 
     def _function_attributes(self, name: str) -> dict[str, Attribute]:
@@ -252,6 +252,10 @@ class Importer:
         while name in self.functions or name in taken:
             name += "_"
         return name
+
+
+def _missing(function: SymbolRefAttr, location: Location) -> OptError:
+    return OptError(f"the function '{function.name}' is not in the graph's library", location)
 
 
 def _can_leave_function(part: Cut) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from tfcall_opt.dialects.tf.variables import ANONYMOUS_NAME
 from tfcall_opt.formats.graph.conventions import string_in
 from tfcall_opt.formats.graph.definitions import BACK_EDGES, owns_state, plain_element
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, ArrayAttr, DictAttr
@@ -15,8 +16,6 @@ from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
 from tfcall_opt.ir.locations import CallSiteLoc, Location, NodeLocation, name_in
 from tfcall_opt.ir.types import Type
 
-# A handle with this name is to a new resource each time that it is made.
-_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 _MANY_STRINGS = 64
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_./>-]")
 
@@ -116,7 +115,7 @@ def wanted_name(location: Location, function: str, fallback: str) -> tuple[str, 
 def state_name(op: str, attrs: DictAttr) -> tuple[str, str] | None:
     """What identifies the variable, table or queue that such a node stands for."""
     name = string_in(attrs, "shared_name") if owns_state(op) else ""
-    return (string_in(attrs, "container"), name) if name and name != _ANONYMOUS else None
+    return (string_in(attrs, "container"), name) if name and name != ANONYMOUS_NAME else None
 
 
 def _is_large(kind: Kind) -> bool:
@@ -164,11 +163,14 @@ class NodeSet:
                 node.inputs = [(twins.get(source, source), index) for source, index in node.inputs]
                 node.controls = [twins.get(source, source) for source in node.controls]
 
+    def _is_fixed(self, node: Node) -> bool:
+        return node.claim <= (Claim.OWN if self._keeps_nodes else Claim.END)
+
     def _single_key(self, node: Node) -> object:
         """A placeholder that is no argument, a variable, a table or a large constant is in a graph once."""
         if node.kind.op.startswith("Placeholder") and node.claim <= Claim.OWN and node.kind.outputs:
             return node.name
-        if node.inputs or node.controls or node.claim <= (Claim.OWN if self._keeps_nodes else Claim.END):
+        if node.inputs or node.controls or self._is_fixed(node):
             return None
         op, attrs, _ = node.kind
         if state := state_name(op, attrs):
@@ -211,17 +213,22 @@ class NodeSet:
             for node in batch:
                 if node.claim is not Claim.OWN:
                     by_claim[node.claim].append(node)
-        named: dict[str, Node] = {}
-        losers = [
-            node for nodes in by_claim for node in nodes if named.setdefault(node.name, node) is not node
-        ]
+        exact: set[str] = set()
+        # TensorFlow's Python renames a node whose name differs from another's only in case.
+        folded: set[str] = set()
+        losers = []
+        for node in [node for nodes in by_claim for node in nodes]:
+            if node.name in exact or (node.name.lower() in folded and not self._is_fixed(node)):
+                losers.append(node)
+            exact.add(node.name)
+            folded.add(node.name.lower())
         suffixes: dict[str, int] = {}
         for node in losers:
             stem = node.name
-            while node.name in named:
+            while node.name.lower() in folded:
                 suffixes[stem] = suffixes.get(stem, 0) + 1
                 node.name = f"{stem}_{suffixes[stem]}"
-            named[node.name] = node
+            folded.add(node.name.lower())
         return self.nodes()
 
     def nodes(self) -> list[Node]:

@@ -61,7 +61,7 @@ def _typed(
 
 
 def can_number_outputs(names: Sequence[str], attrs: DictAttr) -> bool:
-    """Whether the outputs that a function names are all that the op has, and so are numbered in that order."""
+    """Whether the outputs that a function names are all that the op has, and so give their numbers."""
     noted = attrs.get(OUTPUT_SHAPES)
     is_one_list = len({name.partition(":")[0] for name in names}) == 1
     return not names or (is_one_list and isinstance(noted, ArrayAttr) and len(noted) == len(names))
