@@ -31,9 +31,7 @@ def affine(path: str) -> None:
     module.weight = tf.Variable([[1.0, 2.0], [3.0, 4.0]], name="weight")
     module.bias = tf.Variable([0.5, -0.5], name="bias")
 
-    @tf.function
-    def layer(x: Any) -> Any:
-        return tf.matmul(x, module.weight) + module.bias
+    layer = tf.function(lambda x: tf.matmul(x, module.weight) + module.bias)
 
     def serve(x: Any) -> Any:
         return {"y": tf.nn.relu(layer(x)), "x": x}

@@ -70,6 +70,9 @@ COPIED = {
     "function-named node": graph(X, node("y", "Sine", "x"), functions=[SINE]),
     "unused function": graph(X, typed("y", "Neg", "x"), functions=[SINE]),
     "unknown op in a function": graph(X, node("y", "Wrapper", "x"), functions=[CUSTOM_INSIDE]),
+    "handle that is fed": graph(
+        placeholder("h", {"type": 20}), node("y", "ReadVariableOp", "h", dtype=FLOAT)
+    ),
     "old placeholder": graph(placeholder("x", shape=SCALAR), typed("y", "Neg", "x"), producer=15),
     "required empty name": graph(node("m", "SummaryWriter", shared_name={"s": b""}), node("t", "MutexV2")),
 }
@@ -322,5 +325,6 @@ def test_region_control_flow_is_refused_with_the_pass_that_helps(tmp_path):
 
 
 def test_a_function_without_its_weights_is_refused(tmp_path):
+    module = tfcall_opt.parse(f"func.func @forward(%x: {F}, %w: {HANDLE}) -> {F} {{ return %x : {F} }}")
     with pytest.raises(OptError, match="argument #1 is a handle to a variable"):
-        from_mlir(tmp_path, "return %x : $F", inputs="x,w", types=f"(%x: {F}, %w: {HANDLE}) -> {F}")
+        as_graphdef(module, tmp_path)

@@ -5,10 +5,12 @@ import numpy
 import pytest
 from graphs import (
     FLOAT,
+    INT,
     MODELS,
     ancestors,
     as_graphdef,
     by_name,
+    function,
     graph,
     load_graph,
     meta_graph,
@@ -51,14 +53,14 @@ def signatures(model):
 
 def restored(model):
     """What the restore function stores, by variable or table."""
-    [function] = [
+    [restore] = [
         f
         for f in tfcall_opt.load(model).op.body
         if f.attribute("tf_saved_model.initializer_type") == "restore_op"
     ]
     return {
         op.operands[0].op.attribute("shared_name"): [value.constant().tolist() for value in op.operands[1:]]
-        for op in function.find("tf.AssignVariableOp", "tf.Assign", "tf.LookupTableImportV2")
+        for op in restore.find("tf.AssignVariableOp", "tf.Assign", "tf.LookupTableImportV2")
     }
 
 
@@ -162,8 +164,8 @@ def test_a_custom_op_is_typed_by_the_model_and_keeps_its_definition(tmp_path):
 
     def rename_relu(meta):
         meta.meta_info_def.stripped_op_list.op.add(**definition)
-        for function in meta.graph_def.library.function:
-            for relu in [other for other in function.node_def if other.op == "Relu"]:
+        for library_function in meta.graph_def.library.function:
+            for relu in [other for other in library_function.node_def if other.op == "Relu"]:
                 relu.op = "Fancy"
 
     meta = meta_graph(saved(tfcall_opt.load(edited(tmp_path, "affine", rename_relu)), tmp_path, "flatten"))
@@ -312,3 +314,28 @@ def test_a_damaged_graph_is_read_or_refused_but_never_crashes(tmp_path, name):
         except OptError:
             refused += 1
     assert 0 < refused < 40
+
+
+@pytest.mark.parametrize(("inside_a_call", "generators"), [(False, 1), (True, 2)])
+def test_signatures_share_a_random_generator_only_if_they_did(tmp_path, inside_a_call, generators):
+    tensor = {"dtype": 3, "tensor_shape": {"dim": [{"size": 0}]}}
+    size = node("size", "Const", dtype=INT, value={"tensor": tensor})
+    source = "size:output:0" if inside_a_call else "size"
+    draw = node("draw", "RandomUniform", source, T=INT, dtype=FLOAT, seed={"i": 1}, seed2={"i": 2})
+    if inside_a_call:
+        nodes = [placeholder("x"), node("a", "Draw", "x"), node("b", "Draw", "x")]
+    else:
+        nodes = [placeholder("x"), size, draw, typed("a", "Identity", "draw"), typed("b", "Identity", "draw")]
+    nodes += [typed(f"{key}_out", "Mul", key, "x") for key in "ab"]
+    served = {
+        key: {"inputs": {"x": {"name": "x:0"}}, "outputs": {"y": {"name": f"{key}_out:0"}}} for key in "ab"
+    }
+    proto = graph(*nodes, functions=[function("Draw", size, draw, result="draw:output:0")])
+    (tmp_path / "saved_model.pb").write_bytes(
+        SavedModel(meta_graphs=[{"graph_def": proto, "signature_def": served}]).SerializeToString()
+    )
+    module = tfcall_opt.load(tmp_path)
+    module.run("flatten")
+    for candidate in (module, tfcall_opt.parse(str(module))):
+        written = meta_graph(saved(candidate, tmp_path)).graph_def
+        assert [other.op for other in written.node].count("RandomUniform") == generators

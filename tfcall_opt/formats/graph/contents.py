@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf import saved_model
+from tfcall_opt.dialects.tf.types import is_resource
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes, result_attributes
 from tfcall_opt.formats.graph import conventions
 from tfcall_opt.formats.graph.conventions import Ends, string_in
@@ -67,6 +68,19 @@ class Contents:
                 found[argument] = symbol
         return found
 
+    def refuse_captures(self, function: Operation) -> None:
+        """Only a graph's placeholder can be fed a handle. Any other stands for state that was left behind."""
+        if conventions.ENTRY in function.attrs and not _is_traced(function):
+            return
+        bound = self.bindings(function)
+        for argument in function.body.arguments:
+            if is_resource(argument.type) and argument not in bound:
+                raise OptError(
+                    f"argument #{argument.index} is a handle to a variable or table whose contents this module"
+                    " lacks; read the SavedModel itself, or export it with convert_saved_model",
+                    argument.location,
+                )
+
     def keys(self, function: Operation) -> Ends:
         """A name for each argument that clients feed and each result: its key, or its node in a GraphDef."""
         fed = [attrs for attrs in argument_attributes(function) if saved_model.BOUND_INPUT not in attrs]
@@ -85,13 +99,16 @@ class Contents:
 def stated_ends(function: Operation, fallback: Ends) -> Ends:
     """tf.entry_function, where it has as many names as are needed."""
     stated = Ends.of(function)
-    # TensorFlow gives this to an exported tf.function, whose control outputs must run with any result.
-    is_traced = "allow_soft_placement" in function.attrs
     return Ends(
         stated.inputs if len(stated.inputs) == len(fallback.inputs) else fallback.inputs,
         stated.outputs if len(stated.outputs) == len(fallback.outputs) else fallback.outputs,
-        () if is_traced else stated.control_outputs,
+        () if _is_traced(function) else stated.control_outputs,
     )
+
+
+def _is_traced(function: Operation) -> bool:
+    """Whether TensorFlow exported it from a tf.function. Then its control outputs run with any result."""
+    return "allow_soft_placement" in function.attrs
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

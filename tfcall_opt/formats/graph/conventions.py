@@ -26,7 +26,7 @@ GRADIENT = "tf.gradient"
 TENSOR_INFO = "tfcall.tensor_info"  # on the first part of a sparse or composite tensor: its TensorInfo
 DEFAULT = "tfcall.default"  # the value of a PlaceholderWithDefault that is an input
 SIGNATURE_DEFAULT = "tfcall.signature_default"  # from SignatureDef.defaults
-# On a result of a library function, and on a placeholder that is no argument.
+# On a result of a library function, on a placeholder that is no argument, and on a seeded random op.
 NAME = "tfcall.name"
 # On an op.
 NAMED_BY_NODE = "tfcall.named_by_node"  # its shared_name was empty (true) or absent (false)

@@ -13,7 +13,7 @@ from tfcall_opt.formats.graph.definitions import BACK_EDGES, owns_state, plain_e
 from tfcall_opt.formats.graph.frames import with_constants_in_frames
 from tfcall_opt.formats.graph.kinds import Kinds
 from tfcall_opt.formats.graph.nodes import Claim, Node, Port, identity, no_op, valid_name, wanted_name
-from tfcall_opt.formats.graph.ordering import is_check, ordered_effects
+from tfcall_opt.formats.graph.ordering import has_own_state, is_check, ordered_effects
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.types import element_of
@@ -144,6 +144,8 @@ class Emitter:
             node = identity(inputs, op.location, name, claim)
         else:
             node = Node(kind, inputs, types, op.location, name, claim)
+        if has_own_state(op, self._context):
+            node.origin = op.attrs.get(conventions.NAME) or op.location.resolve()
         for result in results:
             self.ports[result] = node, result.index
         return self.add(node)

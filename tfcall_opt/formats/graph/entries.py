@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.saved_model import BOUND_INPUT
-from tfcall_opt.dialects.tf.types import ShapeAttr, is_resource
+from tfcall_opt.dialects.tf.types import ShapeAttr
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes
 from tfcall_opt.formats.graph import conventions
 from tfcall_opt.formats.graph.conventions import Ends, split_tensor_name
@@ -104,12 +104,6 @@ def _feed(
 
 def _input(emitter: Emitter, argument: BlockArgument, attrs: DictAttr, name: str) -> Node:
     type, location = argument.type, argument.location
-    if is_resource(type):
-        raise OptError(
-            f"argument #{argument.index} is a handle to a variable or table whose contents this module lacks;"
-            " read the SavedModel itself, or export it with convert_saved_model",
-            location,
-        )
     if not isinstance(type, TensorType):
         raise OptError(f"argument #{argument.index} is not a tensor, but {type}", location)
     kept = {

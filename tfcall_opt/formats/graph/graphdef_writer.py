@@ -25,6 +25,7 @@ def export_graphdef(exporter: Exporter, contents: Contents, choice: ModelChoice)
     proto = GraphDef()
     if contents.is_graphdef:
         for function in contents.public:
+            contents.refuse_captures(function)
             emitter = exporter.emitter()
             emit_entry(emitter, function, stated_ends(function, contents.keys(function)), {})
             exporter.graph.add(emitter.nodes)
@@ -38,6 +39,7 @@ def export_graphdef(exporter: Exporter, contents: Contents, choice: ModelChoice)
 
 
 def _add_signature(exporter: Exporter, contents: Contents, function: Operation, proto: Message) -> None:
+    contents.refuse_captures(function)
     emitter, bindings = exporter.emitter(), contents.bindings(function)
     for argument, bound in bindings.items():
         if argument.uses and bound.info is ASSET:

@@ -41,7 +41,7 @@ class Kind(NamedTuple):
 class Node:
     """A function's argument is one whose `kind.op` is empty."""
 
-    __slots__ = ("claim", "controls", "inputs", "kind", "location", "name", "types")
+    __slots__ = ("claim", "controls", "inputs", "kind", "location", "name", "origin", "types")
 
     def __init__(
         self,
@@ -59,6 +59,8 @@ class Node:
         self.location = location
         self.name = name
         self.claim = claim
+        # Of a node with a state of its own, which only a node of the same origin may share.
+        self.origin: object = None
 
     def sources(self) -> list[Node]:
         return [node for node, _ in self.inputs] + self.controls
@@ -178,7 +180,8 @@ class NodeSet:
         return (attrs.get("value"), attrs.get("device")) if _is_large(node.kind) else None
 
     def _content(self, node: Node, twins: dict[Node, Node]) -> object:
-        return node.name, node.kind, None if node.kind.op in BACK_EDGES else self._wiring(node, twins)
+        wiring = None if node.kind.op in BACK_EDGES else self._wiring(node, twins)
+        return node.name, node.kind, node.origin, wiring
 
     def _wiring(self, node: Node, twins: dict[Node, Node]) -> object:
         inputs = [(twins.get(source) or self.node(source), index) for source, index in node.inputs]

@@ -45,6 +45,14 @@ def ordered_effects(op: Operation, context: Context) -> Effects:
     return effects
 
 
+def has_own_state(op: Operation, context: Context) -> bool:
+    """Whether its node may keep something between runs, as a random generator does, or run one that does."""
+    if op.attrs.symbols:
+        return effects_of(op, context).may_write
+    definition = definition_of(op.info)
+    return "seed2" in definition.attrs if definition else op.info.dialect == "tf"
+
+
 def is_check(op: Operation) -> bool:
     return op.info.name in _CHECKS
 

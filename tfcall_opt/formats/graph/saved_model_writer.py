@@ -97,6 +97,7 @@ class SavedModelWriter:
         return {key: signatures[key] for key in keys}, inits
 
     def _add_signature(self, key: str, function: Operation) -> Entry:
+        self._contents.refuse_captures(function)
         emitter, keys = self._exporter.emitter(), self._contents.keys(function)
         fallback = Ends(*[[valid_name(f"{key}_{name}") for name in names] for names in keys[:2]])
         ends = Ends(*stated_ends(function, fallback)[:2])

@@ -76,8 +76,7 @@ class Templates:
                     raise node.error(f"in this {node.op}, {error}") from None
             if owns_state(node.op):
                 template = _with_shared_name(template, node)
-            elif node.op in (*PLACEHOLDERS, "PlaceholderWithDefault"):
-                # Clients feed it by name, and the name keeps it apart from its equals.
+            elif _is_known_by_name(template, node):
                 template = template._replace(attrs=template.attrs.updated({NAME: StringAttr(node.name)}))
             node.template = template
         return template
@@ -230,6 +229,12 @@ def _ranges(arguments: Sequence[ArgDef], groups: list[list[Type]]) -> dict[str, 
         ranges[argument.name] = range(start, start + len(group))
         start += len(group)
     return ranges
+
+
+def _is_known_by_name(template: Template, node: SourceNode) -> bool:
+    """Clients feed a placeholder by its name, and signatures that reach a seeded node share its generator."""
+    is_seeded = "seed2" in template.attrs and not node.location.function
+    return is_seeded or node.op in (*PLACEHOLDERS, "PlaceholderWithDefault")
 
 
 def _with_shared_name(template: Template, node: SourceNode) -> Template:
