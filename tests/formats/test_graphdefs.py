@@ -257,6 +257,20 @@ def test_every_output_waits_for_an_assertion(tmp_path):
     assert [by_name(written)[name].op for name in ("y", "ok")] == ["Identity", "Identity"]
 
 
+def test_outputs_that_must_both_run_do_not_wait_for_each_other(tmp_path):
+    written = from_mlir(
+        tmp_path,
+        "%r:2 = tf_executor.graph {",
+        '%a, %ran_a = tf_executor.island wraps "tf.Sin"(%x) : ($F) -> $F',
+        '%b, %ran_b = tf_executor.island wraps "tf.Cos"(%x) : ($F) -> $F',
+        "tf_executor.fetch %a, %b, %ran_a, %ran_b : $F, $F, !tf_executor.control, !tf_executor.control }",
+        "return %r#0, %r#1 : $F, $F",
+        outputs="a,b",
+        types=f"(%x: {F}) -> ({F}, {F})",
+    )
+    assert control_edges(written) == {("Cos", "a"), ("a", "b")}
+
+
 def test_shape_casts_and_default_attributes_are_not_written(tmp_path):
     written = from_mlir(
         tmp_path,

@@ -76,8 +76,8 @@ class Contents:
         for argument in function.body.arguments:
             if is_resource(argument.type) and argument not in bound:
                 raise OptError(
-                    f"argument #{argument.index} is a handle to a variable or table whose contents this module"
-                    " lacks; read the SavedModel itself, or export it with convert_saved_model",
+                    f"argument #{argument.index} is a handle to a variable or table whose contents this"
+                    " module lacks; read the SavedModel itself, or export it with convert_saved_model",
                     argument.location,
                 )
 

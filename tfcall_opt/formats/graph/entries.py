@@ -158,6 +158,7 @@ class _Fetching:
             all_ports = [ports.get(index, filler) for index in range(max(ports) + 1)]
             self._used.update(producers)
             node = self._emitter.add(identity(all_ports, self._function.location, name, Claim.END))
+        self._used.update(awaited)
         node.name, node.claim, node.controls = name, Claim.END, [*node.controls, *awaited]
         return node
 
