@@ -41,7 +41,7 @@ class Dialect:
         # The op that holds a folded constant.
         self.constant_op = constant_op
         self._describe = describe
-        self._on_demand = on_demand or {}
+        self._on_demand = dict(on_demand or {})
         self._ops: dict[str, OpInfo] = {}
         self._provided: dict[tuple[object, OpInfo | None], Any] = {}
 
@@ -64,7 +64,9 @@ class Dialect:
             self._provided[hook, info] = (*self._provided.get((hook, info), ()), item)
 
     def provided(self, hook: Hook[T], info: OpInfo | None = None) -> T:
-        for module in self._on_demand.get(hook.name, ()):
-            import_module(module)
+        if modules := self._on_demand.get(hook.name):
+            for module in modules:
+                import_module(module)
+            self._on_demand.pop(hook.name, None)
         value: T = self._provided.get((hook, info), self._provided.get((hook, None), hook.default))
         return value

@@ -51,7 +51,10 @@ class ElementsAttr(Attribute):
         import numpy
 
         sizes = self.type.sizes or ()
-        return numpy.broadcast_to(stored.reshape(() if self.is_splat else sizes), sizes)
+        if self.is_splat and self.type.size != 1:
+            return numpy.broadcast_to(stored.reshape(()), sizes)
+        stored.flags.writeable = False
+        return stored.reshape(sizes)
 
     def spell(self, speller: Speller) -> str:
         return f"dense<{self.spell_literal()}> : {speller[self.type]}"
