@@ -50,3 +50,11 @@ def test_an_alias_is_defined_after_those_inside_it():
     text = f'"house.op"() {{a = distinct[0]<[distinct[1]<loc(fused<{inner}>["a"])>]>}} : () -> ()'
     first = str(tfcall_opt.parse(text))
     assert str(tfcall_opt.parse(first)) == first
+
+
+def test_a_short_reduce_is_located_after_its_name():
+    text = """func.func @f(%a: tensor<2xf32>, %b: tensor<f32>) {
+%0 = stablehlo.reduce(%a init: %b) applies stablehlo.add across dimensions = [0] : (tensor<2xf32>, tensor<f32>) -> tensor<f32>
+return }"""
+    ops = tfcall_opt.parse(text).op.find("stablehlo.reduce", "stablehlo.add", "stablehlo.return")
+    assert [str(op.location.resolve()) for op in ops] == ['loc("<input>":2:22)'] * 3

@@ -22,7 +22,7 @@ class Reduce(Piece):
             state.operands.append(parser.operand())
             parser.expect(")")
 
-        # What `applies` stands for has this location, whatever the op's own says.
+        # With `applies`, the op and all that it stands for are located after its name.
         implied = parser.location()
         parser.separated(input_and_start)
         applied = None
@@ -45,6 +45,7 @@ class Reduce(Piece):
         elif len(state.operand_types) != 2:
             raise state.error("can only apply an op to one input")
         else:
+            state.location = implied
             block, scalar = Block(), TensorType((), element_of(state.operand_types[0]))
             arguments = [block.add_argument(scalar, implied) for _ in range(2)]
             step = block.append(Operation(applied, arguments, [scalar], location=implied))
