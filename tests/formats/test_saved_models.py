@@ -339,3 +339,12 @@ def test_signatures_share_a_random_generator_only_if_they_did(tmp_path, inside_a
     for candidate in (module, tfcall_opt.parse(str(module))):
         written = meta_graph(saved(candidate, tmp_path)).graph_def
         assert [other.op for other in written.node].count("RandomUniform") == generators
+
+
+def test_the_keys_of_a_dense_table_have_their_shape_hidden(tmp_path):
+    module = tfcall_opt.load(MODELS / "lookups", signature="size")
+    for store in module.op.find("tf.LookupTableImportV2"):
+        store.set_operand(1, tfcall_opt.Builder.before(store).constant(numpy.array([[b"big"]], object)))
+    nodes = by_name(as_graphdef(module, tmp_path))
+    [keys] = [nodes[other.input[1]] for other in nodes.values() if other.op == "LookupTableImportV2"]
+    assert (keys.op, keys.attr["shape"].shape.unknown_rank) == ("PlaceholderWithDefault", True)

@@ -34,10 +34,11 @@ class Contents:
             None,
         )
         self.inits = [function for function in initializers if function is not self.restore]
-        self.functions = [op for op in members if has_body(op) and op not in initializers]
+        functions = [op for op in members if has_body(op) and op not in initializers]
         self.assets = [op for op in members if op.info is saved_model.ASSET]
         self.is_saved_model = saved_model.SEMANTICS in root.attrs
-        self.public = [function for function in self.functions if visibility(function) == "public"]
+        self.public = [function for function in functions if visibility(function) == "public"]
+        self.private = [function for function in functions if visibility(function) != "public"]
         if not self.public:
             raise OptError("this module has no public function, so there is nothing to run", root.location)
         for function in self.public + initializers:

@@ -13,7 +13,7 @@ from tfcall_opt.formats.graph.choice import ModelChoice
 from tfcall_opt.formats.graph.conventions import TABLE_INITIALIZER, Ends
 from tfcall_opt.formats.graph.definitions import BACK_EDGES, PLACEHOLDERS
 from tfcall_opt.formats.graph.feeds import feed_at
-from tfcall_opt.formats.graph.importer import Cut, Feed, Fetch, Importer
+from tfcall_opt.formats.graph.importer import Cut, Fetch, Importer
 from tfcall_opt.formats.graph.ordering import has_lasting_effect, ordered_effects
 from tfcall_opt.formats.graph.protos import Message
 from tfcall_opt.formats.graph.sources import SourceNode, Tensor
@@ -64,7 +64,8 @@ class _Reader:
         self._choice = choice
         self._chosen = [*dict.fromkeys([graph.tensor(name, "--inputs") for name in choice.inputs])]
         placeholders: list[Tensor] = [(node, 0) for node in graph.nodes.values() if node.op in PLACEHOLDERS]
-        self._fed = dict.fromkeys([*self._chosen, *placeholders])
+        fed = dict.fromkeys([*self._chosen, *placeholders])
+        self._fed = {tensor: position for position, tensor in enumerate(fed)}
 
     def chosen_outputs(self) -> list[_End]:
         ends: list[_End] = []
@@ -99,7 +100,8 @@ class _Reader:
         wanted = {*ends, *[tensor for node in nodes for tensor in node.data], *self._chosen * is_main}
         awaited = [*also, *[source for node in nodes for source in node.controls]]
         wanted.update([(node, 0) for node in awaited if node.op in PLACEHOLDERS])
-        feeds: list[Feed] = [feed_at(self._importer, tensor, {}) for tensor in self._fed if tensor in wanted]
+        fed = sorted(self._fed.keys() & wanted, key=self._fed.__getitem__)
+        feeds = [feed_at(self._importer, tensor, {}) for tensor in fed]
         return Cut(feeds, fetches, targets, nodes)
 
     def add(self, name: str, part: Cut) -> tuple[Operation, Mapping[SourceNode, Operation]]:

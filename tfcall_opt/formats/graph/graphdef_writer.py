@@ -29,7 +29,7 @@ def export_graphdef(exporter: Exporter, contents: Contents, choice: ModelChoice)
             emitter = exporter.emitter()
             emit_entry(emitter, function, stated_ends(function, contents.keys(function)), {})
             exporter.graph.add(emitter.nodes)
-        exporter.fill_library(proto, [f for f in contents.functions if f not in contents.public])
+        exporter.fill_library(proto, contents.private)
     else:
         signatures = contents.signatures()
         [key] = choose_signatures([*signatures], choice.signatures, True, contents.root.location)

@@ -15,9 +15,12 @@ from tfcall_opt.ir.locations import NodeLocation
 class SourceNode:
     """A function's argument is one without an `op`."""
 
-    __slots__ = ("controls", "data", "inputs", "location", "name", "op", "proto", "template")
+    __slots__ = ("controls", "data", "inputs", "location", "name", "op", "position", "proto", "template")
 
-    def __init__(self, location: NodeLocation, op: str, inputs: list[str], proto: Message) -> None:
+    def __init__(
+        self, location: NodeLocation, op: str, inputs: list[str], proto: Message, position: int
+    ) -> None:
+        self.position = position
         self.location = location
         self.name = location.node
         self.op = op
@@ -58,7 +61,8 @@ class SourceGraph:
         return node
 
     def _add(self, name: str, op: str, inputs: list[str], proto: Message) -> SourceNode:
-        node = SourceNode(NodeLocation(self.location.file, name, self.location.function), op, inputs, proto)
+        location = NodeLocation(self.location.file, name, self.location.function)
+        node = SourceNode(location, op, inputs, proto, len(self.nodes))
         if self.nodes.setdefault(name, node) is not node:
             raise node.error("two nodes have this name")
         return node
@@ -98,7 +102,7 @@ class SourceGraph:
                 sources = [tensor[0] for tensor in node.data if tensor not in fed] + node.controls
                 before[node] = [] if node.op in BACK_EDGES else sources
                 pending += sources
-        return _sorted([node for node in self.nodes.values() if node in before], before)
+        return _sorted(sorted(before, key=lambda node: node.position), before)
 
 
 def _sorted(nodes: list[SourceNode], before: dict[SourceNode, list[SourceNode]]) -> list[SourceNode]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from tfcall_opt.dialects.tf.ops import build_constant, tf
 from tfcall_opt.dialects.tf.saved_model import ASSET
-from tfcall_opt.dialects.tf.types import is_reference, is_resource
+from tfcall_opt.dialects.tf.types import ShapeAttr, is_reference, is_resource
 from tfcall_opt.dialects.upstream.func.ops import FUNC, RETURN
 from tfcall_opt.formats.graph.assets import asset_path
 from tfcall_opt.formats.graph.checkpoint import map_file
@@ -119,6 +119,8 @@ class _Replay:
         )
         if all(operand in self._copies for operand in operands):
             mapping = {old: self._copies[new] for old, new in zip(op.operands, operands, strict=True)}
+            if op.name == "tf.LookupTableImportV2":
+                mapping[op.operands[1]] = _as_keys(build, mapping[op.operands[1]])
             self._copies.update(
                 zip(op.results, self._block.append(clone_op(op, mapping)).results, strict=True)
             )
@@ -140,6 +142,14 @@ class _Replay:
 
 def _constant(build: Builder, value: Attribute) -> Value:
     return build_constant(build, value, stored_type(value))
+
+
+def _as_keys(build: Builder, keys: Value) -> Value:
+    """A dense table saves its keys as a matrix, which TensorFlow imports only if their shape is hidden."""
+    if len(keys.type.shape or ()) < 2:
+        return keys
+    type = TensorType(None, element_of(keys.type))
+    return build.create(tf.op("PlaceholderWithDefault"), [keys], [type], {"shape": ShapeAttr(None)}).result
 
 
 def _dtypes(table: Value, user: Operation) -> tuple[Type, Type]:
