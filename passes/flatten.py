@@ -8,7 +8,7 @@ from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
 from tfcall_opt.dialects.tf.patterns.control_flow import resolve_constant_branches
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic
-from tfcall_opt.ir.symbols import has_body, symbol_name, symbol_users
+from tfcall_opt.ir.symbols import has_body, symbol_name
 from tfcall_opt.pipeline.base import ANY_CALL
 from tfcall_opt.pipeline.inlining import InliningPass
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
@@ -40,22 +40,17 @@ class Flatten(InliningPass):
         self.announce_kept_attributes()
         functions = [*filter(has_body, functions_in(module))]
         graphs = lift_graphs(module, self.context) if self.lift_graphs else []
-        users = [op for function in functions for op in symbol_users(function)]
-        for launch in users:
-            if launch.name == "tf_device.launch_func":
-                call_launched_function(launch, self.context, carried_attributes(launch, self.context))
-        has_branches = any(op.name in ("tf.If", "tf.Case") for op in users)
-        self._repeat(
-            module, ConstantBranches(self.context, folds=self._canonicalizes) if has_branches else None
-        )
+        for launch in module.find("tf_device.launch_func") if "tf_device" in self.context.dialects else ():
+            call_launched_function(launch, self.context, carried_attributes(launch, self.context))
+        self._repeat(module)
         for graph in graphs:
             if graph.block is not None:
                 self._say_why_it_stayed(graph)
         if functions and not functions_in(module):
             self.context.warn(_NOTHING_PUBLIC, module.location)
 
-    def _repeat(self, module: Operation, branches: ConstantBranches | None) -> None:
-        size = None
+    def _repeat(self, module: Operation) -> None:
+        size, branches = None, ConstantBranches(self.context, folds=self._canonicalizes)
         while True:
             inliner = self.inline(module, follows_mlir=False, branches=branches)
             erase_dead_symbols(module, self.context.symbols)

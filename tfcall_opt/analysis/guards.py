@@ -22,23 +22,21 @@ GUARDS = Hook[Callable[[Operation], dict[Operation, Guard]] | None]("guards", No
 
 
 class Guarded:
-    """Rewrite the inside of `root` within `with Guarded(root, context):`."""
+    """Rewrite the inside of `root` within `with Guarded(root, context):`.
 
-    def __init__(self, root: Operation, context: Context) -> None:
+    Code that walks it all anyway may give no root, and `add` each op with regions before changing it.
+    """
+
+    def __init__(self, root: Operation | None, context: Context) -> None:
         self.guards: dict[Operation, Guard] = {}
         self._makers = context.hook(GUARDS)
-        self._gather(root)
+        for holder in root.walk() if root else ():
+            if holder.regions:
+                self.add(holder)
 
-    def _gather(self, holder: Operation) -> None:
+    def add(self, holder: Operation) -> None:
         if make := self._makers[holder.info]:
             self.guards |= make(holder)
-        for region in holder.regions:
-            for block in region.blocks:
-                op = block.first
-                while op is not None:
-                    if op.regions:
-                        self._gather(op)
-                    op = op.next
 
     def __enter__(self) -> Guarded:
         return self

@@ -59,7 +59,9 @@ class Inliner:
         self._bodies = Bodies(context, lift_graphs=options.lift_graphs, looks_inside=not options.follows_mlir)
         will_copy = self._will_copy if options.threshold is None else None
         self._growth = GrowthLimit(options.max_ops, graph, self._bodies, will_copy)
-        self._has_branches = any(len(function.regions[0].blocks) > 1 for function in graph.functions)
+        names_functions = any(not is_call(op) for ops in graph.users.values() for op in ops)
+        self._branches = options.branches if names_functions else None
+        self._has_multi_block = any(len(function.regions[0].blocks) > 1 for function in graph.functions)
         self._dead: dict[Operation, None] = {}
         self._moves: dict[Operation, int] = {}
         self._waiting: dict[Operation, None] = {}
@@ -115,7 +117,7 @@ class Inliner:
                 self._dead[function] = None
             else:
                 sites += [(op, function) for op in graph.users[function] if is_call(op)]
-        if self._has_branches:
+        if self._has_multi_block:
             # Each such callee splits the block, so going backwards moves each op only once.
             splits = {call: caller for call, caller in sites if self._splits_block(call)}
             sites = [*[site for site in sites if site[0] not in splits], *reversed(splits.items())]
@@ -198,7 +200,7 @@ class Inliner:
             graph.count_uses(caller, user, 1)
             if user in self._owed:
                 self._owed[user] = _within(self._owed[user], placement)
-        if branches := self._options.branches:
+        if branches := self._branches:
             for branch in branches.decided([*ops, *fed]):
                 graph.count_uses(caller, branch, -1)
                 users.append(branches.call(branch))

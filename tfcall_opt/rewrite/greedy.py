@@ -52,11 +52,12 @@ class _Round:
         self.rewrites = rewrites = gather(options.patterns, context)
         self.rewriter = Rewriter(context, root, lambda op: rewrites[op.info][1])
         self.constants = ConstantPool()
-        self.guarded = Guarded(root, context)
+        self.guarded = Guarded(None, context)
         self.candidates: list[Operation] = []
         self.branching_regions: list[Region] = []
 
     def run(self) -> bool:
+        self.guarded.add(self.root)
         for region in self.root.regions:
             self._gather(region)
         self.rewriter.worklist = dict.fromkeys(
@@ -88,6 +89,7 @@ class _Round:
                 op, following = following, following.next
                 info = op.info
                 if op.regions:
+                    self.guarded.add(op)
                     if top_down:
                         add(op)
                     for inner in op.regions:

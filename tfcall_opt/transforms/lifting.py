@@ -57,7 +57,9 @@ class _Lifter:
 
     def _lift(self, graph: Operation, function: Operation) -> bool:
         # Most graphs use all that they compute, and can be lifted without a search.
-        loose = [node for node in graph.body.ops()[:-1] if not node.is_used()]
+        loose = [
+            n for n in graph.body.ops()[:-1] if not (n.results and n.results[0].uses) and not n.is_used()
+        ]
         if loose and self._runs_only_fetches(function, loose):
             for node in unfetched_nodes(graph):
                 node.discard()

@@ -9,9 +9,10 @@ from tfcall_opt.ir.core import Operation, Region
 
 def v1_control_flow(graph: Operation) -> Operation | None:
     """The first node that keeps `graph` from being lifted, if there is one."""
-    return next(
-        (node for node in graph.body.ops() if node.info is not ISLAND and node.info is not FETCH), None
-    )
+    node = graph.body.first
+    while node is not None and node.info is ISLAND:
+        node = node.next
+    return None if node is None or node.info is FETCH else node
 
 
 def lift(graph: Operation) -> None:
@@ -21,16 +22,22 @@ def lift(graph: Operation) -> None:
     """
     block = graph.block
     assert block is not None
-    *islands, fetch = graph.body.ops()
+    nodes = graph.body
+    *islands, fetch = nodes.ops()
     for island in islands:
         body = island.regions[0].blocks[0]
-        end = body.terminator
-        yielded = end.operands
-        end.erase()
-        for index, value in enumerate(yielded):
+        end, op = body.last, body.first
+        assert end is not None
+        # The island and its yield are dropped without being unlinked, which would take half of the time.
+        for index, value in enumerate(end.operands):
+            del value.uses[end, index]
             island.results[index].replace_uses(value)
-        block.splice(body, graph)
-        island.regions = ()
+        while op is not end and op is not None:
+            following, op.block = op.next, None
+            block.insert(op, graph)
+            op = following
+        island.block = end.block = None
+    nodes.first, fetch.prev = fetch, None
     graph.replace_with(fetch.operands[: len(graph.results)])
 
 
