@@ -41,7 +41,7 @@ def _immediate_dominators(region: Region) -> dict[Block, Block]:
             parent.append(source)
             pending += [(successor, number[block]) for successor in block.successors]
     blocks, predecessors = [*number], region.predecessors()
-    semi = [*range(len(blocks))]
+    semi: list[int] = [*range(len(blocks))]
     lowest, dominator, ancestor = semi.copy(), semi.copy(), parent
     waiting: list[list[int]] = [[] for _ in blocks]
 
