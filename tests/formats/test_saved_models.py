@@ -244,6 +244,12 @@ def test_a_graph_whose_variables_have_no_values_does_not(tmp_path):
         saved(load_graph(tmp_path, graph(variable, typed("y", "Neg", "v"))), tmp_path)
 
 
+def test_nor_does_one_whose_table_nothing_fills(tmp_path):
+    table = node("t", "HashTableV2", key_dtype=INT, value_dtype=INT)
+    with pytest.raises(OptError, match="node 't': error: nothing fills this table"):
+        saved(load_graph(tmp_path, graph(table, node("y", "LookupTableSizeV2", "t"))), tmp_path)
+
+
 def test_global_tensors_go_to_the_checkpoint(tmp_path):
     handle = "tensor<!tf_type.resource<tensor<2xf32>>>"
     module = tfcall_opt.parse(f"""module attributes {{tf_saved_model.semantics}} {{

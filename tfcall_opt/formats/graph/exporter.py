@@ -94,6 +94,14 @@ class Exporter:
         except (TypeError, ValueError):
             raise self.root.error(f"has an unreadable '{conventions.VERSIONS}'") from None
 
+    def refuse_empty_tables(self) -> None:
+        """TensorFlow's exports may lose their initializers. A SavedModel that we read is taken as it is."""
+        by_op = {node.kind.op: node for node in self.graph.nodes() + self.library_nodes}
+        table = by_op.get("HashTableV2") or by_op.get("HashTable")
+        is_filled = any(op.startswith(("InitializeTable", "LookupTableImport")) for op in by_op)
+        if table and not is_filled and conventions.TAGS not in self.root.attrs:
+            raise OptError("nothing fills this table: the input lacks its initializer", table.location)
+
     def serialize(self, message: Message, remedy: str) -> Serialized:
         assert self._large is not None
         serialized = self._large.serialize(message)

@@ -34,6 +34,7 @@ def export_graphdef(exporter: Exporter, contents: Contents, choice: ModelChoice)
         signatures = contents.signatures()
         [key] = choose_signatures([*signatures], choice.signatures, True, contents.root.location)
         _add_signature(exporter, contents, signatures[key], proto)
+        exporter.refuse_empty_tables()
     exporter.fill_graph(proto)
     return proto
 

@@ -58,6 +58,7 @@ class SavedModelWriter:
         if conventions.TAGS not in self._root.attrs:
             self._refuse_unset_variables(served)
         exporter.fill_library(meta.graph_def)
+        exporter.refuse_empty_tables()
         for node, _ in [self._graph.port(port) for entry in entries.values() for port in entry.outputs]:
             shapes = {conventions.OUTPUT_SHAPES: shapes_attribute(node.types)}
             node.kind = node.kind._replace(attrs=DictAttr.of({**shapes, **node.kind.attrs.by_name}))
