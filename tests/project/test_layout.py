@@ -5,6 +5,10 @@ import tomllib
 from graphlib import TopologicalSorter
 
 from support import INLINABLE, ROOT, environment
+from tfcall_opt.dialects.known import KnownDialect
+from tfcall_opt.dialects.tf.ops import tf
+from tfcall_opt.dialects.tf.patterns import has_rewrites
+from tfcall_opt.rewrite.patterns import FOLDERS, PATTERNS
 
 # A module may import its own part and the layers before it. Parts that share a layer do not import each other.
 LAYERS = [
@@ -106,3 +110,16 @@ def test_every_package_is_installed():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     folders = {".".join(path.parent.parts) for path in SOURCES}
     assert sorted(listed) == sorted("tfcall_opt.passes" if name == "passes" else name for name in folders)
+
+
+def test_the_list_of_ops_with_rewrites_is_true():
+    infos = [
+        tf.op(line[len('["tf.') :].partition('"')[0])
+        for line in (ROOT / "tfcall_opt/ops/ops.jsonl").read_text().splitlines()
+        if line.startswith('["tf.')
+    ]
+    registered = [
+        info for info in infos if any(KnownDialect.provided(tf, hook, info) for hook in (FOLDERS, PATTERNS))
+    ]
+    assert registered
+    assert [*filter(has_rewrites, infos)] == registered

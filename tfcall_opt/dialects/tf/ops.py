@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from tfcall_opt.dialects.known import KnownDialect
 from tfcall_opt.dialects.tf.opinfo import TfOpInfo
+from tfcall_opt.dialects.tf.patterns import has_rewrites
 from tfcall_opt.ir.attributes import FALSE, DictAttr, StringAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.dialect import Hook
+from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import I1, TensorType, Type
 from tfcall_opt.rewrite.rewriter import Rewriter
 
-tf = KnownDialect(
+T = TypeVar("T")
+
+
+class _TensorFlow(KnownDialect):
+    def provided(self, hook: Hook[T], info: OpInfo | None = None) -> T:
+        if hook.name == "rewrites" and info is not None and not has_rewrites(info):
+            return hook.default
+        return super().provided(hook, info)
+
+
+tf = _TensorFlow(
     "tf",
     TfOpInfo,
     allows_unknown_ops=True,
