@@ -1,7 +1,5 @@
 """What a dialect says about its ops that branch to other blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

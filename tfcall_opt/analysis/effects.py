@@ -4,8 +4,6 @@
 harmless, so that the passes which follow tf-opt touch no op that tf-opt leaves.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 

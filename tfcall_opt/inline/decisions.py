@@ -1,7 +1,5 @@
 """The inliner's record of what it did with each call, for the reports."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,7 +19,7 @@ class Decision(NamedTuple):
     notes: Sequence[Reason] = ()
 
     @staticmethod
-    def about(call: Operation, reason: Reason | None, notes: Sequence[Reason] = ()) -> Decision:
+    def about(call: Operation, reason: Reason | None, notes: Sequence[Reason] = ()) -> "Decision":
         caller = next((symbol_name(op) for op in call.ancestors() if op.info.is_function), None)
         callee = call.get(call.info.callee_attribute or "", SymbolRefAttr)
         name = "::".join([callee.name, *callee.nested]) if callee else ""

@@ -1,7 +1,5 @@
 """The questions that the inliner asks of a dialect. A dialect without rules refuses them all."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -27,7 +25,7 @@ class Placement(Protocol):
 
     def place(self, ops: Sequence[Operation]) -> None: ...
 
-    def within(self, outer: Placement) -> Placement:
+    def within(self, outer: "Placement") -> "Placement":
         """The same as placing by this one, and then by `outer`."""
 
 

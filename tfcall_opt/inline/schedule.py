@@ -3,8 +3,6 @@
 What may be inlined is decided in `legality`, `cycles` and `growth`, and the work is done in `splice`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple, Protocol

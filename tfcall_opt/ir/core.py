@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     import numpy
 
 A = TypeVar("A", bound=Attribute)
-_allocate = object.__new__
 
 
 class Value:
@@ -119,11 +118,7 @@ class Operation:
         results: list[Value] = []
         self.results = results
         for type in result_types:
-            # This is `Value(...)`, written out: the call would cost a fifth of this constructor.
-            result = _allocate(Value)
-            result.type, result.op, result.uses = type, self, {}
-            result.index = len(results)
-            results.append(result)
+            results.append(Value(type, self, len(results)))
         if regions:
             for region in regions:
                 region.op = self

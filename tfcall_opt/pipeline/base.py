@@ -1,7 +1,5 @@
 """`Pass` and `option`. A pass's fields and docstring are its only declaration."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -86,7 +84,7 @@ class Pass:
     works_on: ClassVar[Sequence[str]] = ()
     # Set while `run` runs.
     context: Context
-    current_run: Runner
+    current_run: "Runner"
 
     def __init_subclass__(cls, *, name: str | None = None, anchor: str | None = None) -> None:
         cls.name = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
@@ -96,7 +94,7 @@ class Pass:
         for field, declaration in declared.items():
             setattr(cls, field, declaration.default)
 
-    def __init__(self, manager: PipelineBuilder, given: Mapping[str, RawOption]) -> None:
+    def __init__(self, manager: "PipelineBuilder", given: Mapping[str, RawOption]) -> None:
         self.manager = manager
         # Counts of what the pass did, for `--mlir-pass-statistics`.
         self.statistics: Counter[str] = Counter()
@@ -129,7 +127,7 @@ class Nest(NamedTuple):
     """Steps to run on each op named `anchor` that is directly inside the current one."""
 
     anchor: str
-    steps: list[Pass | Nest]
+    steps: list["Pass | Nest"]
 
     def passes(self) -> Iterator[Pass]:
         for step in self.steps:

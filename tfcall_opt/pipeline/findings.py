@@ -1,7 +1,5 @@
 """What the passes of one run have to tell the user, besides what became of each call."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A pipeline as it was written: names and raw option values, not yet checked against any pass."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -20,15 +18,15 @@ class PassSpec(NamedTuple):
     location: Location = UNKNOWN
 
 
+class Pipeline(tuple["PassSpec | NestSpec", ...]):
+    def __str__(self) -> str:
+        return ",".join(map(_spell, self))
+
+
 class NestSpec(NamedTuple):
     anchor: str
     steps: Pipeline
     location: Location = UNKNOWN
-
-
-class Pipeline(tuple[PassSpec | NestSpec, ...]):
-    def __str__(self) -> str:
-        return ",".join(map(_spell, self))
 
 
 def _spell(step: PassSpec | NestSpec) -> str:

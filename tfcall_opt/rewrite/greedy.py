@@ -1,7 +1,5 @@
 """The worklist driver: applies folders and patterns, in MLIR's order, until nothing changes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

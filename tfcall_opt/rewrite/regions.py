@@ -1,7 +1,5 @@
 """Simplifying the blocks of a region: those that nothing reaches, arguments that nothing needs, and twins."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

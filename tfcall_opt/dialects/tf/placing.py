@@ -1,7 +1,5 @@
 """Handing an op's device on to the ops that take its place."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 

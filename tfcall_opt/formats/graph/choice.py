@@ -1,7 +1,5 @@
 """Which part of a model to read or write. This loads no library."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

@@ -1,7 +1,5 @@
 """Printing operations, blocks and regions as MLIR does."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container, Iterable, Sequence
 from operator import attrgetter
