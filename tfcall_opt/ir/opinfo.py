@@ -1,7 +1,5 @@
 """The facts that all operations of one name share. Behaviour is looked up through the context."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 

@@ -44,11 +44,12 @@ class Type(Attribute):
         if name is None:
             raise TypeError(f"{self} has no numpy dtype")
         if name in numpy.sctypeDict:
-            return numpy.dtype(name)
+            return numpy.dtype(numpy.sctypeDict[name])
         # Importing this takes longer than simplifying a small model.
         import ml_dtypes
 
-        return numpy.dtype(getattr(ml_dtypes, name))
+        exotic: numpy.dtype[Any] = numpy.dtype(getattr(ml_dtypes, name))
+        return exotic
 
     def dtype_name(self) -> str | None:
         return None

@@ -1,10 +1,9 @@
-"""The op tables: sorted files with one line of JSON for each op, decoded when the op is first seen."""
+"""The op tables: files with one line of JSON for each op, decoded when the op is first seen."""
 
 from __future__ import annotations
 
 import json
 import os
-from bisect import bisect_left
 from functools import cache
 from typing import Any
 
@@ -18,15 +17,16 @@ def table_path(table: str) -> str:
 
 
 @cache
-def _sorted_rows(table: str) -> list[str]:
-    with open(table_path(table), encoding="utf-8") as file:
-        return file.read().splitlines()
+def _rows(table: str) -> bytes:
+    with open(table_path(table), "rb") as file:
+        return file.read()
 
 
 def row(table: str, name: str) -> Any:
-    rows, prefix = _sorted_rows(table), f'["{name}",'
-    index = bisect_left(rows, prefix)
-    return json.loads(rows[index])[1] if index < len(rows) and rows[index].startswith(prefix) else None
+    """Searching for the few ops of a run is quicker than splitting the table into lines."""
+    rows = _rows(table)
+    start = rows.find(f"[{json.dumps(name)},{{".encode())
+    return None if start < 0 else json.loads(rows[start : rows.index(b"\n", start)].decode())[1]
 
 
 def op_facts(name: str) -> OpFacts | None:

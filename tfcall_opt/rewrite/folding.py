@@ -95,11 +95,12 @@ class ConstantPool:
         assert op.block is not None
         home = self._homes.get(op.block) or self._home(op.block)
         value = op.attrs.by_name.get("value", op.attrs)
-        kept = (
-            op if is_elided(value) else self._kept.setdefault((home, op.info, value, op.results[0].type), op)
-        )
+        kept = self._kept.setdefault((home, op.info, value, op.results[0].type), op)
+        if kept is not op and type(value) is not DenseAttr and is_elided(value):
+            kept = op
         if kept is not op:
-            op.replace_with(kept.results)
+            op.results[0].replace_uses(kept.results[0])
+            op.discard()
         elif op.block is home and op.prev in self._hoisted:
             self._hoisted.add(op)
             return True

@@ -9,7 +9,6 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Region
 from tfcall_opt.rewrite.folding import ConstantPool, fold, put_constant_last
 from tfcall_opt.rewrite.patterns import CANONICAL, NO_REWRITES, Pattern, PatternSet, gather
-from tfcall_opt.rewrite.regions import erase_dead_arguments, erase_unreachable_blocks, merge_identical_blocks
 from tfcall_opt.rewrite.rewriter import Rewriter
 
 
@@ -61,6 +60,16 @@ class _Round:
         self.rewriter.worklist = dict.fromkeys(
             self.candidates[::-1] if self.options.top_down else self.candidates
         )
+        return self._drain_with_branches() if self.branching_regions else self._drain()
+
+    def _drain_with_branches(self) -> bool:
+        # Few modules have a region of several blocks.
+        from tfcall_opt.rewrite.regions import (
+            erase_dead_arguments,
+            erase_unreachable_blocks,
+            merge_identical_blocks,
+        )
+
         changed = [erase_unreachable_blocks(region) for region in self.branching_regions]
         changed.append(self._drain())
         for region in self.branching_regions if self.options.region_simplify != "disabled" else ():
