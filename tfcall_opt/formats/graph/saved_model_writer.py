@@ -231,7 +231,7 @@ class SavedModelWriter:
     def _describe_loading(self, meta: Message, init: Node | None, saver: Saver | None) -> None:
         attrs, info = self._root.attrs, meta.meta_info_def
         stated = strings_in(attrs, conventions.TAGS) if conventions.TAGS in attrs else ["serve"]
-        info.tags.extend(stated)
+        info.tags.extend(self._choice.tags or stated)
         info.stripped_op_list.CopyFrom(self._exporter.kinds.custom_ops)
         info.stripped_default_attrs = conventions.STATED_DEFAULTS not in attrs
         if saver:
