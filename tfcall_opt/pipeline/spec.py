@@ -33,9 +33,17 @@ def _spell(step: PassSpec | NestSpec) -> str:
     if isinstance(step, NestSpec):
         return f"{step.anchor}({step.steps})"
     options = [
-        name if raw.text is None else f"{name}={quote_value(raw.text)}" for name, raw in step.options.items()
+        name if raw.text is None else f"{name}={_spell_option(raw)}" for name, raw in step.options.items()
     ]
     return step.name + (f"{{{' '.join(options)}}}" if options else "")
+
+
+def _spell_option(raw: RawOption) -> str:
+    """Text that reads back as the same text and the same items."""
+    text = raw.text or ""
+    if raw.items == (text,) or not text:
+        return quote_value(text)
+    return f"{{{text}}}"
 
 
 def quote_value(text: str) -> str:
