@@ -25,6 +25,9 @@ _PASS_THEM_ON = {
     for name in ("Cast", "ExpandDims", "Identity", "Reshape", "Squeeze", "Transpose", "XlaSharding")
 } | {"tf_executor.Switch"}
 _WEIGHT_TYPES = (F32, FloatType("bf16"))
+_DEQUANTIZER = "composite_dequantize_uniform"
+# tf-opt adds an underscore for each further name. Past this many they get numbers, to stay short.
+_MOST_UNDERSCORES = 32
 _I8 = IntegerType(8)
 # -128 is not used, so that zero is in the middle.
 _LARGEST_STEP = 127
@@ -49,7 +52,7 @@ class QuantQuantizeWeights(Pass):
 
     def run(self, module: Operation) -> None:
         self._table = self.context.symbols.table(module)
-        self._name = "composite_dequantize_uniform"
+        self._names = (_DEQUANTIZER + "_" * count for count in range(_MOST_UNDERSCORES + 1))
         graphs = module.find(GRAPH.name)
         # tf-opt follows no weight through a graph. We do where lifting the graph first is no way out.
         self._unliftable = {graph for graph in graphs if v1_control_flow(graph)}
@@ -114,9 +117,8 @@ class QuantQuantizeWeights(Pass):
         build, steps = Builder(body, None, location), body.add_argument(TensorType(None, _I8), location)
         factor = build_constant(build, scale, scale.type if scale.type.element is F32 else floats)
         product = build.create(tf.op("Mul"), [build_cast(build, steps, floats), factor], [floats])
-        while self._name in self._table.symbols or self._name in self._table.named_in_text:
-            self._name += "_"
-        function = private_function(self._name, body, product.results, location)
+        name = next((name for name in self._names if name not in self._table.symbols), _DEQUANTIZER)
+        function = private_function(name, body, product.results, location)
         self._table.insert(function, self._function.next)
         apply_patterns(function, {}, self.context)  # A scale of one folds away.
         return function

@@ -34,3 +34,17 @@ def test_halves_round_away_from_zero():
 def test_zeros_stay_zeros():
     steps, scale = quantized(numpy.zeros((2, 2), numpy.float32))
     assert not (steps * scale).any()
+
+
+def test_the_names_of_many_dequantizers_stay_short():
+    type = "tensor<1x1xf32>"
+    products = "".join(
+        f"""%w{n} = "tf.Const"() <{{value = dense<{n + 1}.5> : {type}}}> : () -> {type}
+        %x{n + 1} = "tf.MatMul"(%x{n}, %w{n}) : ({type}, {type}) -> {type}\n"""
+        for n in range(100)
+    )
+    module = tfcall_opt.parse(f"func.func @main(%x0: {type}) -> {type} {{{products} return %x100 : {type} }}")
+    module.run("quant-quantize-weights")
+    names = {function.attribute("sym_name") for function in module.op.find("func.func")}
+    assert len(names) == 101
+    assert max(map(len, names)) <= 60
