@@ -86,3 +86,20 @@ def test_an_op_that_the_dialect_lacks_is_pure_but_left_alone():
     assert effects_of(op, context).is_pure
     assert not is_pure(op, context)
     assert not is_removable(op, context)
+
+
+@pytest.mark.parametrize(("stack", "calls"), [("%own", 0), ("%v", 1)])
+def test_a_write_that_ends_with_its_function_keeps_no_call(stack, calls):
+    v, i = TYPES["v"], TYPES["i"]
+    module = tfcall_opt.parse(f"""
+        func.func @main(%v: {v}, %i: {i}) {{
+          "tf.PartitionedCall"(%v, %i) {{f = @push}} : ({v}, {i}) -> ()
+          return
+        }}
+        func.func @push(%v: {v}, %i: {i}) {{
+          %own = "tf.StackV2"(%i) {{elem_type = i32}} : ({i}) -> {v}
+          %0 = "tf.StackPushV2"({stack}, %i) : ({v}, {i}) -> {i}
+          return
+        }}""")
+    module.run("canonicalize")
+    assert [len(module.op.find(name)) for name in ("tf.PartitionedCall", "tf.StackPushV2")] == [calls, 1]

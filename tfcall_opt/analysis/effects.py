@@ -62,6 +62,8 @@ def _from_table(op: Operation) -> Effects:
 
 # What an op does itself, apart from its regions and the functions that it names.
 OWN_EFFECTS = Hook[Callable[[Operation], Effects]]("effects", _from_table)
+# Whether an op touches only state that each run of its function makes anew. To a caller, it just allocates.
+HAS_LOCAL_STATE = Hook[Callable[[Operation], bool] | None]("effects", None)
 
 
 def effects_of(op: Operation, context: Context) -> Effects:
@@ -119,7 +121,7 @@ def function_effects(function: Operation | None, context: Context) -> Effects:
     reached: dict[Operation, list[Operation]] = {}
 
     def unsettled_successors(current: Operation) -> list[Operation]:
-        found[current] = _gathered(current, NONE, context)
+        found[current] = _seen_by_callers(current, context)
         reached[current] = _named_functions(current, found[current], context)
         return [other for other in reached[current] if other not in known]
 
@@ -137,6 +139,16 @@ def _no_function_effects(context: Context) -> dict[Operation, Effects]:
 def _gathered(holder: Operation, own: Effects, context: Context) -> set[Effects]:
     own_effects = context.hook(OWN_EFFECTS)
     return {own, *[own_effects[op.info](op) for op in holder.walk()[1:]]}
+
+
+def _seen_by_callers(function: Operation, context: Context) -> set[Effects]:
+    own_effects, local_tests = context.hook(OWN_EFFECTS), context.hook(HAS_LOCAL_STATE)
+    found = set()
+    for op in function.walk()[1:]:
+        effects = own_effects[op.info](op)
+        is_local = local_tests[op.info] if effects.writes else None
+        found.add(ALLOCATES if is_local and is_local(op) else effects)
+    return found
 
 
 def _named_functions(holder: Operation, found: set[Effects], context: Context) -> list[Operation]:

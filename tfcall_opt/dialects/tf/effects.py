@@ -7,6 +7,7 @@ from functools import cache
 from tfcall_opt.analysis.effects import (
     ALLOCATES,
     ELSEWHERE,
+    HAS_LOCAL_STATE,
     NONE,
     OWN_EFFECTS,
     UNKNOWN_EFFECTS,
@@ -31,6 +32,8 @@ _SOURCES = {
     *("tf.Placeholder", "tf.PlaceholderV2", "tf.PlaceholderWithDefault"),
     *("tf.Empty", "tf.DeepCopy"),
 }
+# Each run of these makes a container that ends with the step, by the prefix of the ops that work on it.
+_STEP_CONTAINERS = {"tf.TensorArrayV3": "tf.TensorArray", "tf.StackV2": "tf.Stack"}
 # Parts of the names of the ops that run Python code, or a dataset.
 _RUNNERS = ("PyFunc", "Iterator", "DatasetTo", "FromDataset", "SaveDataset", "ReduceDataset")
 
@@ -86,4 +89,11 @@ def _runs_unseen_code(op: Operation) -> bool:
     return any(word in op.name for word in _RUNNERS)
 
 
+def _has_local_state(op: Operation) -> bool:
+    maker = op.operands[0].op if op.operands else None
+    prefix = _STEP_CONTAINERS.get(maker.name) if maker else None
+    return op.name in _STEP_CONTAINERS or (prefix is not None and op.name.startswith(prefix))
+
+
 tf.provide(OWN_EFFECTS, own_effects)
+tf.provide(HAS_LOCAL_STATE, _has_local_state)
