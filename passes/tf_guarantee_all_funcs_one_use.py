@@ -1,9 +1,8 @@
 from __future__ import annotations
 
-from collections import Counter
-
 from tfcall_opt.analysis.callgraph import components, named_symbols
 from tfcall_opt.dialects.upstream.func.editing import can_redirect, private_copy, redirect
+from tfcall_opt.inline.growth import expanded_sizes
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.symbols import symbol_name
@@ -58,19 +57,22 @@ class OneUse(Pass, name="tf-guarantee-all-funcs-one-use"):
 
     def _check_growth(self, holders: list[Operation]) -> None:
         uses = {holder: self._uses_in(holder) for holder in holders}
-        order = [*components(holders, lambda holder: [function for _, function in uses[holder]])]
-        instances: Counter[Operation] = Counter()
-        added = 0
-        for component in reversed(order):
-            holder = component[0]
-            for user, function in uses[holder]:
+        named = {holder: [function for _, function in uses[holder]] for holder in holders}
+        order = []
+        for component in components(holders, named.__getitem__):
+            for user, function in uses[component[0]]:
                 if function in component:
                     message = (
                         f"@{symbol_name(function)} is recursive, so no number of copies gives each one use"
                     )
                     raise OptError(message, user.location)
-                instances[function] += max(instances[holder], 1)
-            added += max(instances[holder] - 1, 0) * len(holder.walk())
-            if added > self.max_ops:
-                message = f"copying @{symbol_name(holder)} {instances[holder] - 1} times would add more ops"
+            order += component
+        sizes = {holder: len(holder.walk()) for holder in holders}
+        used = {function for functions in named.values() for function in functions}
+        # The result is what nothing names, each with its own copies of all that it reaches.
+        room = sum(sizes.values()) + self.max_ops
+        for holder, size in expanded_sizes(order, sizes.__getitem__, named.__getitem__):
+            if size > room:
+                message = f"copying what @{symbol_name(holder)} uses would add more ops"
                 raise OptError(f"{message} than max-ops={self.max_ops}", holder.location)
+            room -= 0 if holder in used else size

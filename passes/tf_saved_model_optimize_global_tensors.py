@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from tfcall_opt.analysis.callgraph import is_call
 from tfcall_opt.dialects.tf.handles import Use
 from tfcall_opt.dialects.tf.saved_model import BOUND_INPUT, exported_names
 from tfcall_opt.dialects.tf.variables import Variables
@@ -52,7 +53,7 @@ class TfSavedModelOptimizeGlobalTensors(Pass):
 
 def _is_harmless(use: Use) -> bool:
     op = use[0]
-    is_followed = op.name in _HARMLESS or "CallOpInterface" in op.info.traits
+    is_followed = op.name in _HARMLESS or is_call(op)
     return is_followed and all(outer.name in _HARMLESS_HOLDERS for outer in op.ancestors())
 
 

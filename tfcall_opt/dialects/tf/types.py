@@ -26,6 +26,8 @@ from tfcall_opt.ir.types import (
 )
 
 tf_type = KnownDialect("tf_type")
+# TensorFlow stores a rank in a byte, with 255 for one that is not known.
+MAX_RANK = 254
 
 
 class TfType(Type):

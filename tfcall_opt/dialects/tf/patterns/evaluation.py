@@ -86,6 +86,9 @@ def computes(*names: str) -> Callable[[K], K]:
 
 
 def _compute(kernel: Kernel, op: Operation) -> Sequence[Attribute] | None:
+    for operand in op.operands:
+        if operand.op is None or not operand.op.info.is_constant:
+            return None
     for value in op.operands + op.results:
         if not isinstance(element_of(value.type), IntegerType):
             return None

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
+from tfcall_opt.dialects.tf.types import MAX_RANK
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import IntegerType, ShapedType
 from tfcall_opt.rewrite.folding import dense_constant
-
-# TensorFlow stores a rank in a byte, with 255 for one that is not known.
-MAX_RANK = 254
 
 
 def made_by(value: Value, name: str) -> Operation | None:

@@ -211,8 +211,8 @@ def _constant(before: Operation, shape: Shape, values: Sequence[int], rewriter: 
 def broadcast_in_place_of_tile(op: Operation, rewriter: Rewriter) -> bool:
     """Repeating axes of size one is what the op does anyway, given the other operand's shape."""
     for side, operand in enumerate(op.operands):
-        tile = made_by(operand, "tf.Tile")
-        if tile is None:
+        tile = operand.op
+        if tile is None or tile.info.name != "tf.Tile":
             continue
         small, full = static_shape(tile.operands[0]), static_shape(operand)
         if (
