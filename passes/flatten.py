@@ -37,7 +37,6 @@ class Flatten(InliningPass):
 
     def run(self, module: Operation) -> None:
         self.warn_of_unmatched_globs(module)
-        self.announce_kept_attributes()
         functions = [*filter(has_body, functions_in(module))]
         graphs = lift_graphs(module, self.context) if self.lift_graphs else []
         for launch in module.find("tf_device.launch_func") if "tf_device" in self.context.dialects else ():

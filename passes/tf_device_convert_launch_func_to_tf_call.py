@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.calls import call_launched_function
+from tfcall_opt.dialects.tf.calls import call_launched_function, kept_markers
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.base import Pass
 
@@ -18,7 +18,7 @@ class LaunchFuncToCall(Pass, name="tf-device-convert-launch-func-to-tf-call"):
     def run(self, module: Operation) -> None:
         for launch in module.find("tf_device.launch_func"):
             attrs = {name: value for name, value in launch.attrs.entries if name in _CARRIED}
-            if call_launched_function(launch, self.context, attrs):
+            if call_launched_function(launch, self.context, attrs | kept_markers(launch, self.context)):
                 self.statistics["launches-converted"] += 1
             else:
                 message = "this launch stays: a call needs a defined function, and tensors that fit it"

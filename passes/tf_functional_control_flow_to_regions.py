@@ -2,15 +2,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tfcall_opt.dialects.tf.calls import carried_attributes
 from tfcall_opt.dialects.tf.ops import BOOLEAN, YIELD, build_cast, device_and_underscored, tf
 from tfcall_opt.dialects.tf.structure import functions_of, loop_attributes
 from tfcall_opt.dialects.upstream.func.ops import build_call
-from tfcall_opt.ir.attributes import DictAttr, StringAttr
+from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Block, Operation, Region, Value
-from tfcall_opt.ir.spelling import SymbolRefAttr
+from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
 from tfcall_opt.ir.types import FunctionType, TensorType
 from tfcall_opt.pipeline.base import Pass, option
+
+_Callees = Sequence[tuple[SymbolRefAttr, FunctionType]]
 
 
 class ControlFlowToRegions(Pass, name="tf-functional-control-flow-to-regions"):
@@ -28,7 +31,8 @@ class ControlFlowToRegions(Pass, name="tf-functional-control-flow-to-regions"):
             callees = [(name, self._signature(op, name)) for name in functions_of(op)]
             known = [(name, signature) for name, signature in callees if signature]
             if len(known) == len(callees):
-                converted = self._loop(op, known) if op.name == "tf.While" else _branch(op, known)
+                attrs = carried_attributes(op, self.context)
+                converted = (self._loop if op.name == "tf.While" else _branch)(op, known, attrs)
                 op.replace_with(converted.results)
                 self.statistics["ops-converted"] += 1
 
@@ -39,7 +43,7 @@ class ControlFlowToRegions(Pass, name="tf-functional-control-flow-to-regions"):
         types = (*signature.inputs, *signature.results) if signature else ()
         return signature if all(isinstance(type, TensorType) for type in types) else None
 
-    def _loop(self, op: Operation, callees: Sequence[tuple[SymbolRefAttr, FunctionType]]) -> Operation:
+    def _loop(self, op: Operation, callees: _Callees, attrs: dict[str, Attribute]) -> Operation:
         blocks = []
         for name, signature in callees:
             block = Block()
@@ -48,15 +52,15 @@ class ControlFlowToRegions(Pass, name="tf-functional-control-flow-to-regions"):
             blocks.append(block)
         end, handed_on = blocks[0].terminator, blocks[0].arguments * self.allow_passthrough_args
         end.set_operands([_as_boolean(end.operands[0], end), *handed_on])
-        attrs = DictAttr.of(device_and_underscored(op) | loop_attributes(op))
+        attrs |= loop_attributes(op)
         return Builder.before(op).create(
             tf.op("WhileRegion"), op.operands, op.result_types, attrs, [*map(Region, blocks)]
         )
 
 
-def _branch(op: Operation, callees: Sequence[tuple[SymbolRefAttr, FunctionType]]) -> Operation:
+def _branch(op: Operation, callees: _Callees, attrs: dict[str, Attribute]) -> Operation:
     selector, *arguments = op.operands
-    attrs = device_and_underscored(op) | {"is_stateless": op.attrs.by_name["is_stateless"]}
+    attrs["is_stateless"] = op.attrs.by_name["is_stateless"]
     if op.name == "tf.If":
         selector = _as_boolean(selector, op)
         for side, (name, _) in zip(("then", "else"), callees, strict=True):

@@ -1,7 +1,10 @@
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS
+from tfcall_opt.dialects.tf.calls import kept_markers
+from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, device_of
 from tfcall_opt.dialects.upstream.func.ops import build_call
+from tfcall_opt.inline.rules import kept_attributes
+from tfcall_opt.ir.attributes import TRUE
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.spelling import SymbolRefAttr
@@ -12,7 +15,8 @@ from tfcall_opt.pipeline.base import Pass, option
 class TfLegalizeCalls(Pass, anchor="func.func"):
     """Turn TensorFlow's calls into func.call where their types are exactly the callee's.
 
-    A func.call has no device, and tf._noinline does not apply to it.
+    A func.call has no device or markers, so a call stays if it names a device, or if keep-jit or keep-attr in
+    the same pipeline would keep it. tf._noinline does not apply to a func.call.
     """
 
     works_on = tuple([call.name for call in LOCAL_CALLS])
@@ -24,8 +28,15 @@ class TfLegalizeCalls(Pass, anchor="func.func"):
         for call in function.find(*[kind.name for kind in kinds]):
             reference, callee = call.attr("f", SymbolRefAttr), self.context.symbols.callee(call)
             signature = FunctionType(call.operand_types, call.result_types)
-            if callee and callee.attrs.get("function_type") is signature and not reference.nested:
+            if not callee or callee.attrs.get("function_type") is not signature or reference.nested:
+                continue
+            if not device_of(call) and not self._is_marked(call, callee):
                 call.replace_with(
                     build_call(Builder.before(call), reference, call.operands, call.result_types)
                 )
                 self.statistics["calls-converted"] += 1
+
+    def _is_marked(self, call: Operation, callee: Operation) -> bool:
+        keeps_jit = "_XlaMustCompile" in self.context.analysis(kept_attributes)
+        is_compiled = keeps_jit and callee.attrs.get("tf._XlaMustCompile") is TRUE
+        return is_compiled or bool(kept_markers(call, self.context))

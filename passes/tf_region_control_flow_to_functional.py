@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tfcall_opt.analysis.callgraph import functions_in
-from tfcall_opt.dialects.tf.ops import CAST, device_and_underscored, tf
+from tfcall_opt.dialects.tf.calls import carried_attributes
+from tfcall_opt.dialects.tf.ops import CAST, tf
 from tfcall_opt.dialects.tf.structure import loop_attributes
 from tfcall_opt.dialects.tf.types import cast_compatible
 from tfcall_opt.dialects.upstream.func.editing import outline, replace_in
@@ -40,7 +41,7 @@ class ControlFlowToFunctional(Pass, name="tf-region-control-flow-to-functional")
                     self.statistics["ops-converted"] += 1
 
     def _convert(self, op: Operation) -> None:
-        attrs = device_and_underscored(op)
+        attrs = carried_attributes(op, self.context)
         attrs |= {
             "is_stateless": op.attrs.by_name["is_stateless"],
             "_xla_propagate_compile_time_consts": TRUE,

@@ -44,7 +44,7 @@ class Program:
     def run(
         self, manager: PassManager, observers: Sequence[Observer] = (), log: DecisionLog | None = None
     ) -> Findings:
-        run = Run(self.context, observers, log)
+        run = Run(self.context, manager.root, observers, log)
         if manager.root.steps:
             run.steps(manager.root, self.op)
             self.verify(self.op, "the passes")

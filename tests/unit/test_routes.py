@@ -12,6 +12,14 @@ func.func private @wave(%x: {F}) -> {F} {{
 }}"""
 GPU = 'device = "/device:GPU:0"'
 REGIONS = "tf-functional-control-flow-to-regions"
+EARLIER_PASSES = [
+    "",
+    "canonicalize,",
+    "tf-case-to-call,tf-device-convert-launch-func-to-tf-call,tf-legalize-calls,",
+    f"{REGIONS},",
+    f"{REGIONS},canonicalize,",
+    f"{REGIONS},tf-region-control-flow-to-functional,",
+]
 
 
 def function(head, *ops):
@@ -56,7 +64,7 @@ def devices(text, pipeline):
 
 
 @pytest.mark.parametrize("route", [call, launch, constant_if, constant_case])
-@pytest.mark.parametrize("before", ["", f"{REGIONS},", f"{REGIONS},inline{{default-pipeline=}},"])
+@pytest.mark.parametrize("before", [*EARLIER_PASSES, f"{REGIONS},inline{{default-pipeline=}},"])
 def test_a_device_reaches_the_callees_ops(route, before):
     assert devices(function("@main", route("wave", GPU)) + WAVE, f"{before}flatten") == ["/device:GPU:0"]
 
@@ -89,10 +97,36 @@ def test_devices_merge_down_a_chain_of_any_depth(kind, depth):
 )
 def test_a_marker_keeps_the_call(route, marker, option):
     text = function("@main", route("wave", f"{marker} = true")) + WAVE
-    for before in ["", f"{REGIONS},"][: 1 if marker == "mine" else 2]:
+    for before in EARLIER_PASSES:
         [kept] = found(text, f"{before}flatten{{{option}}}", "tf.PartitionedCall")
         assert kept.attribute(marker) is True
     assert not found(text, "flatten", "tf.PartitionedCall")
+
+
+@pytest.mark.parametrize("kind", ["func.call", "tf.PartitionedCall"])
+@pytest.mark.parametrize("before", ["tf-launch-to-device-attribute", "tf-device-launch-outlining"])
+def test_a_launchs_marker_keeps_a_call(kind, before):
+    inside = f"%0 = {call('wave', kind=kind)}\ntf_device.return %0 : {F}"
+    text = function("@main", f'"tf_device.launch"() ({{{inside}}}) {{{GPU}, mine}} : () -> {F}') + WAVE
+    [kept] = found(text, f"{before},flatten{{keep-attr=mine}}", "tf.PartitionedCall")
+    assert "mine" in kept.attrs
+
+
+def test_legalizing_leaves_a_compiled_callee_to_keep_jit():
+    text = function("@main", call("wave")) + WAVE.replace("{\n", "attributes {tf._XlaMustCompile = true} {\n")
+    assert found(text, "tf-legalize-calls,inline{keep-jit=true}", "tf.PartitionedCall")
+    assert found(text, "tf-legalize-calls", "func.call")
+
+
+@pytest.mark.parametrize(("limit", "is_refused"), [(5, True), (6, False)])
+def test_one_use_counts_the_ops_that_it_would_add(limit, is_refused):
+    text = function("@main", call("wave"), call("wave")) + function("@other", call("wave")) + WAVE
+    pipeline = f"tf-guarantee-all-funcs-one-use{{max-ops={limit}}}"
+    if is_refused:
+        with pytest.raises(tfcall_opt.OptError, match="than max-ops=5"):
+            found(text, pipeline)
+    else:
+        assert len(found(text, pipeline, "tf.Sin")) == 3
 
 
 @pytest.mark.parametrize(("compiled", "calls"), [("true", 0), ("false", 1)])

@@ -30,7 +30,7 @@ class Placement(Protocol):
 
 
 def kept_attributes(context: Context) -> set[str]:
-    """An analysis that the running pass fills: the attributes for which the user wants a call kept."""
+    """An analysis that the running pipeline fills: the attributes for which the user wants a call kept."""
     return set()
 
 

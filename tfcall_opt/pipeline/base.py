@@ -114,6 +114,10 @@ class Pass:
     def summary(cls) -> str:
         return (cls.__doc__ or "").strip().partition("\n")[0]
 
+    def kept_attributes(self) -> Sequence[str]:
+        """Those that it looks for on calls. The other passes of its pipeline hand them on."""
+        return ()
+
     def run(self, op: Operation) -> None:
         raise NotImplementedError
 

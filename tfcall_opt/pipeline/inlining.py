@@ -65,12 +65,12 @@ class InliningPass(Pass):
                     if not any(_matches(function, glob) for function in names):
                         self.context.warn(f"{name}={glob} matches no function")
 
-    def announce_kept_attributes(self) -> None:
-        """Have the rewrites that make calls of other ops carry over what `_keep` looks for."""
-        self.context.analysis(kept_attributes).update(self.keep_attr, ["_XlaMustCompile"] * self.keep_jit)
+    def kept_attributes(self) -> Sequence[str]:
+        return [*self.keep_attr, *["_XlaMustCompile"] * self.keep_jit]
 
     def inline(self, module: Operation, *, follows_mlir: bool, branches: Branches | None = None) -> Inliner:
-        self.announce_kept_attributes()
+        # Forgetting the analyses between two rounds forgets these too.
+        self.context.analysis(kept_attributes).update(self.kept_attributes())
         threshold = None if self.inlining_threshold in (-1, _NO_THRESHOLD) else self.inlining_threshold
         options = InlineOptions(
             self.simplifier(),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tfcall_opt.analysis.callgraph import calls_in_text
 from tfcall_opt.inline.decisions import DecisionLog
+from tfcall_opt.inline.rules import kept_attributes
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
@@ -79,12 +80,13 @@ class Run:
     """One pipeline's run over one module."""
 
     def __init__(
-        self, context: Context, observers: Sequence[Observer] = (), log: DecisionLog | None = None
+        self, context: Context, root: Nest, observers: Sequence[Observer] = (), log: DecisionLog | None = None
     ) -> None:
         self.context = context
         self.observers = observers
         self.log = log
         self.findings = Findings()
+        self._kept_attributes = [name for step in root.passes() for name in step.kept_attributes()]
         self._has_warned = False
 
     def steps(self, nest: Nest, op: Operation) -> None:
@@ -112,6 +114,7 @@ class Run:
             for text in _verbatim_in(op):
                 self._check_text(step, text)
         step.context, step.current_run = self.context, self
+        self.context.analysis(kept_attributes).update(self._kept_attributes)
         for observer in self.observers:
             observer.before(step, op)
         try:

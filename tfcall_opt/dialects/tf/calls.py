@@ -26,10 +26,15 @@ def has_effects(function: Operation | None, context: Context) -> bool:
     return effects.may_write or effects.allocates
 
 
-def carried_attributes(op: Operation, context: Context) -> dict[str, Attribute]:
-    """Those that a call takes over from the op that it stands for."""
+def kept_markers(op: Operation, context: Context) -> dict[str, Attribute]:
+    """The attributes of `op` for which the user wants a call kept."""
     kept = context.analysis(kept_attributes)
-    return device_and_underscored(op) | {name: value for name, value in op.attrs.entries if name in kept}
+    return {name: value for name, value in op.attrs.entries if name in kept}
+
+
+def carried_attributes(op: Operation, context: Context) -> dict[str, Attribute]:
+    """Those that a call, or another form of an op, takes over from the op that it stands for."""
+    return device_and_underscored(op) | kept_markers(op, context)
 
 
 def build_partitioned_call(
@@ -83,7 +88,7 @@ def call_known_branch(case: Operation, rewriter: Rewriter) -> bool:
 
 
 def call_known_side(branch: Operation, rewriter: Rewriter) -> bool:
-    """Call the side of a `tf.If` that a constant selects."""
+    """The same for a `tf.If`, under a label of its own for `disable-patterns`."""
     return call_known_branch(branch, rewriter)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.analysis.guards import Guarded
-from tfcall_opt.dialects.tf.calls import call_known_branch, call_known_side, carried_attributes
+from tfcall_opt.dialects.tf.calls import call_known_branch, call_known_side, carried_attributes, kept_markers
 from tfcall_opt.dialects.tf.ops import (
     BOOLEAN,
     YIELD,
@@ -17,7 +17,6 @@ from tfcall_opt.dialects.tf.ops import (
 )
 from tfcall_opt.dialects.tf.placing import device_placement, give_to_plain_calls
 from tfcall_opt.dialects.tf.types import TfType
-from tfcall_opt.inline.rules import kept_attributes
 from tfcall_opt.ir.attributes import TRUE
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Value
@@ -72,7 +71,7 @@ def _hand_down(op: Operation, block: Block, rewriter: Rewriter) -> bool:
     """Give what is in `block` the device and markers of `op`. False if a marker would be lost."""
     context = rewriter.context
     *ops, _ = block.ops()
-    is_kept = any(name in op.attrs for name in context.analysis(kept_attributes))
+    is_kept = bool(kept_markers(op, context))
     # Only a call can stand for the boundary that the user wants kept.
     if is_kept and [inner.name for inner in ops if inner.name != "tf.Cast"] != ["func.call"]:
         return False
@@ -90,25 +89,24 @@ def _hand_down(op: Operation, block: Block, rewriter: Rewriter) -> bool:
 def resolve_constant_branches(function: Operation, context: Context) -> None:
     """Apply just the patterns that choose a branch, for a clean-up that does not canonicalize."""
     rewriter = Rewriter(context)
-    patterns = {"tf.Case": call_known_branch, "tf.If": call_known_side}
-    if branches := function.find(*patterns, "tf.IfRegion", "tf.CaseRegion"):
+    if branches := function.find("tf.If", "tf.Case", "tf.IfRegion", "tf.CaseRegion"):
         with Guarded(function, context):
             for op in branches:
                 if op.block is not None:
-                    patterns.get(op.name, inline_known_region)(op, rewriter)
+                    (inline_known_region if op.regions else call_known_branch)(op, rewriter)
 
 
 @tf.canonicalizes("IfRegion", "CaseRegion")
 def forward_common_results(op: Operation, rewriter: Rewriter) -> bool:
-    """A value that every region yields comes from outside, so the op need not return it."""
-    ends = [region.blocks[0].terminator for region in op.regions]
-    forwarded = {
-        result.index: value
-        for result, value in zip(op.results, ends[0].operands, strict=True)
-        if value.type is result.type
-        and value.block is not ends[0].block
-        and all(end.operands[result.index] is value for end in ends)
-    }
+    """A value that every region yields comes from outside, so the op need not return it.
+
+    As in tf-opt, all the outside values that the first region yields go, or none.
+    """
+    first, *others = ends = [region.blocks[0].terminator for region in op.regions]
+    outside = {index: value for index, value in enumerate(first.operands) if value.block is not first.block}
+    if any(end.operands[index] is not value for index, value in outside.items() for end in others):
+        return False
+    forwarded = {index: value for index, value in outside.items() if value.type is op.results[index].type}
     if forwarded:
         forward_results(op, forwarded, ends, rewriter)
     return bool(forwarded)
