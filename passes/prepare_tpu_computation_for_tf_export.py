@@ -18,7 +18,7 @@ from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
-from tfcall_opt.ir.locations import name_in
+from tfcall_opt.ir.location_attributes import name_in
 from tfcall_opt.ir.source import Source
 from tfcall_opt.ir.symbols import SymbolTable, function_type, has_body, reference_to, symbol_users
 from tfcall_opt.ir.types import TensorType

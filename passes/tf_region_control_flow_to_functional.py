@@ -14,7 +14,7 @@ from tfcall_opt.ir.attributes import TRUE, ArrayAttr, StringAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.cloning import clone_op
 from tfcall_opt.ir.core import Operation, Region, Value
-from tfcall_opt.ir.locations import name_in
+from tfcall_opt.ir.location_attributes import name_in
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
 from tfcall_opt.ir.symbols import reference_to
 from tfcall_opt.ir.types import TensorType

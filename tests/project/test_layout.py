@@ -102,7 +102,7 @@ def test_inlining_text_loads_no_library_that_it_does_not_need():
         command, input=INLINABLE, capture_output=True, text=True, env=environment(), check=True
     )
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "tfcall_opt.ir.core" in loaded
+    assert "tfcall_opt.ir.attributes" in loaded
     assert loaded & {"numpy", "ml_dtypes", "google.protobuf", "click", "lark", "rich"} == set()
 
 

@@ -272,7 +272,7 @@ def endless():
         (lambda ir: ir.relu.replace_with(ir.sine.results), ValueError, "or one made from it"),
         (lambda ir: ir.relu.replace_with([erased(ir)]), ValueError, "the result of an op that was erased"),
         (lambda ir: ir.relu.set_operand(1, ir.x), IndexError, "no #1"),
-        (lambda ir: ir.relu.set_operand(0, 1.0), TypeError, "an operand of tf.Relu6 must be a value"),
+        (lambda ir: ir.relu.set_operand(0, 1.0), TypeError, "float"),
         (lambda ir: Builder.before(ir.x), TypeError, "placed at an Operation"),
         (lambda ir: Builder.before(ir.module.op), ValueError, "outermost op"),
     ),

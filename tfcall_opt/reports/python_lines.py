@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice, pairwise
 
-from tfcall_opt.ir.locations import FileLoc, FusedLoc, Location, LocationAttr
+from tfcall_opt.ir.location_attributes import FileLoc, FusedLoc, LocationAttr
+from tfcall_opt.ir.locations import Location
 
 # Python's own limit on the depth of a stack is 1,000, and inlining makes far longer chains.
 _MOST_PARTS = 4000

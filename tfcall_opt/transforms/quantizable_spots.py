@@ -13,7 +13,8 @@ from tfcall_opt.ir.attributes import UNIT, StringAttr
 from tfcall_opt.ir.cloning import clone_op
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Value
-from tfcall_opt.ir.locations import FusedLoc, Location
+from tfcall_opt.ir.location_attributes import FusedLoc
+from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.spelling import SymbolRefAttr
 from tfcall_opt.ir.symbols import has_body, reference_to
 from tfcall_opt.rewrite.patterns import Pattern

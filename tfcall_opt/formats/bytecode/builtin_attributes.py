@@ -28,7 +28,7 @@ from tfcall_opt.ir.elements import (
     is_numeric,
 )
 from tfcall_opt.ir.limits import MAX_ATTRIBUTE_DEPTH
-from tfcall_opt.ir.locations import UNKNOWN_LOC, CallSiteLoc, FileLoc, FusedLoc, NameLoc
+from tfcall_opt.ir.location_attributes import UNKNOWN_LOC, CallSiteLoc, FileLoc, FusedLoc, NameLoc
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
 from tfcall_opt.ir.types import I1, I64, FloatType, IntegerType, ShapedType, TensorType, Type, spell_size
 

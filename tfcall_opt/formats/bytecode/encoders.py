@@ -26,7 +26,7 @@ from tfcall_opt.ir.elements import (
     SparseAttr,
     element_bytes,
 )
-from tfcall_opt.ir.locations import CallSiteLoc, FileLoc, FusedLoc, LocationAttr, NameLoc
+from tfcall_opt.ir.location_attributes import CallSiteLoc, FileLoc, FusedLoc, LocationAttr, NameLoc
 from tfcall_opt.ir.spelling import Attribute, Speller, SymbolRefAttr, to_bytes
 from tfcall_opt.ir.types import (
     I64,

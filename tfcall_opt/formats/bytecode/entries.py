@@ -16,7 +16,7 @@ from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.limits import MAX_ATTRIBUTE_DEPTH
-from tfcall_opt.ir.locations import LocationAttr
+from tfcall_opt.ir.location_attributes import LocationAttr
 from tfcall_opt.ir.spelling import Attribute, from_bytes
 from tfcall_opt.ir.types import Type
 

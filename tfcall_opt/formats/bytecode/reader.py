@@ -18,7 +18,8 @@ from tfcall_opt.ir.blob import Buffer
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.limits import MAX_REGION_DEPTH
-from tfcall_opt.ir.locations import ByteLocation, LocationAttr
+from tfcall_opt.ir.location_attributes import LocationAttr
+from tfcall_opt.ir.locations import ByteLocation
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import NONE

@@ -17,7 +17,7 @@ from tfcall_opt.ir.blob import Blob, Buffer
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.diagnostics import OptError
-from tfcall_opt.ir.locations import UNKNOWN_LOC
+from tfcall_opt.ir.location_attributes import UNKNOWN_LOC
 from tfcall_opt.ir.opinfo import OPAQUE_PROPERTIES, OpInfo
 from tfcall_opt.ir.spelling import Attribute, to_bytes
 from tfcall_opt.ir.verbatim import is_kept_as_text, unknown_op

@@ -13,7 +13,8 @@ from tfcall_opt.formats.graph.definitions import BACK_EDGES, owns_state, plain_e
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, ArrayAttr, DictAttr
 from tfcall_opt.ir.blob import Blob
 from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
-from tfcall_opt.ir.locations import CallSiteLoc, Location, NodeLocation, name_in
+from tfcall_opt.ir.location_attributes import CallSiteLoc, name_in
+from tfcall_opt.ir.locations import Location, NodeLocation
 from tfcall_opt.ir.types import Type
 
 _MANY_STRINGS = 64

@@ -9,7 +9,7 @@ from tfcall_opt.formats.text.booleans import is_boolean, pack_booleans
 from tfcall_opt.ir.attributes import UNIT, AffineAttr, DialectAttr, DistinctAttr
 from tfcall_opt.ir.blob import Blob
 from tfcall_opt.ir.elements import ELIDED_KEY, DenseAttr, ElementsAttr, ResourceAttr, SparseAttr
-from tfcall_opt.ir.locations import LocationAttr
+from tfcall_opt.ir.location_attributes import LocationAttr
 from tfcall_opt.ir.spelling import Attribute, Speller
 
 # Marks where a constant's digits go. No text that was read holds this lone surrogate.

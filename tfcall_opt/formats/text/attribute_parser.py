@@ -29,7 +29,7 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.dialect import Hook
 from tfcall_opt.ir.limits import MAX_ATTRIBUTE_DEPTH
-from tfcall_opt.ir.locations import LocationAttr
+from tfcall_opt.ir.location_attributes import LocationAttr
 from tfcall_opt.ir.source import Source
 from tfcall_opt.ir.spelling import IDENTIFIER, Attribute, SymbolRefAttr
 from tfcall_opt.ir.types import F64, I64, DialectType, FloatType, FunctionType, IntegerType, Type

@@ -12,7 +12,8 @@ from tfcall_opt.formats.text.scanner import STRING
 from tfcall_opt.ir.attributes import UNIT
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region
-from tfcall_opt.ir.locations import FileLoc, SourceLocation
+from tfcall_opt.ir.location_attributes import FileLoc
+from tfcall_opt.ir.locations import SourceLocation
 from tfcall_opt.ir.source import Source
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.verbatim import is_kept_as_text, keep_as_text, kept_text, revise_text

@@ -16,7 +16,8 @@ from tfcall_opt.formats.text.state import Argument, ParserState
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.limits import MAX_REGION_DEPTH
-from tfcall_opt.ir.locations import UNKNOWN, UNKNOWN_LOC, Location, SourceLocation
+from tfcall_opt.ir.location_attributes import UNKNOWN_LOC
+from tfcall_opt.ir.locations import UNKNOWN, Location, SourceLocation
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.types import FunctionType, Type
 

@@ -6,15 +6,15 @@ import re
 from collections.abc import Container
 
 from tfcall_opt.formats.text.scanner import Scanner, compiled
-from tfcall_opt.ir.locations import (
+from tfcall_opt.ir.location_attributes import (
     UNKNOWN_LOC,
     CallSiteLoc,
     FileLoc,
     FusedLoc,
-    Location,
     LocationAttr,
     NameLoc,
 )
+from tfcall_opt.ir.locations import Location
 
 _NAME = r"#[A-Za-z_][A-Za-z0-9_]*+"
 # A line that defines an alias in one of the usual ways, which can go wrong only in the names.

@@ -6,7 +6,14 @@ from collections.abc import Generator
 
 from tfcall_opt.formats.text.reader import AttributeReader
 from tfcall_opt.formats.text.scanner import SUFFIX_ID, compiled
-from tfcall_opt.ir.locations import UNKNOWN_LOC, CallSiteLoc, FileLoc, FusedLoc, LocationAttr, NameLoc
+from tfcall_opt.ir.location_attributes import (
+    UNKNOWN_LOC,
+    CallSiteLoc,
+    FileLoc,
+    FusedLoc,
+    LocationAttr,
+    NameLoc,
+)
 
 _LEAF = rf'(?:(#{SUFFIX_ID})|"([^"\\\n]*+)":([0-9]{{1,9}}):([0-9]{{1,9}}))(?=[,)\]]| at )'
 
