@@ -102,6 +102,8 @@ CASES = {
     "two axes of weights": (ROWS, lambda op, x: op("Mul", op("Einsum", x, normal(4, 3, 2), equation="ac,ecd->ade"), normal(2, 4)), "Einsum"),
     "through a reshape": (ROWS, lambda op, x: op("Mul", op("Reshape", dense(op, x), numpy.int32([1, 3, 3])), normal(3)), "MatMul Reshape"),
     "regrouped": (ROWS, lambda op, x: op("Mul", op("Reshape", dense(op, x), numpy.int32([9])), normal(9)), "MatMul Reshape Mul"),
+    "down to a vector": ((1, 3), lambda op, x: op("AddV2", op("Mul", op("Reshape", dense(op, x), numpy.int32([3])), normal(3)), normal(3)), "MatMul Reshape AddV2"),
+    "vector times matrix": ((3,), lambda op, x: op("AddV2", op("Einsum", x, normal(3, 3), equation="i,ij->j"), normal(3)), "Einsum AddV2"),
     "infinite": (ROWS, lambda op, x: op("Mul", dense(op, x), numpy.float32([1, numpy.inf, 1])), "MatMul Mul"),
     "overflowing": (ROWS, lambda op, x: op("Mul", op("MatMul", x, normal(3, 3) * 1e30), numpy.float32(1e30)), "MatMul Mul"),
     "epsilon": (ROWS, lambda op, x: op("AddV2", op("BiasAdd", dense(op, x), normal(3)), numpy.float32(1e-12)), "MatMul BiasAdd AddV2"),

@@ -112,7 +112,7 @@ def _fold_into(product: Product) -> int:
         return 0
     dtype = product.weights.type.dtype
     shift = total.shift.astype(dtype)
-    as_bias = _as_bias(shift, product)
+    as_bias = _as_bias(shift, product, steps[-1][0].result)
     if not numpy.isfinite(shift).all() or (len(steps) == 1 and not is_scaled and as_bias is None):
         return 0
     if is_scaled and not _scale_weights(product, total.scale):
@@ -222,10 +222,13 @@ def _per_channel(op: Operation, value: Value, scale: Array, shift: Array) -> _Af
     return _Affine(scale.reshape(shape), shift.reshape(shape))
 
 
-def _as_bias(shift: Array, product: Product) -> tuple[Array, str] | None:
+def _as_bias(shift: Array, product: Product, result: Value) -> tuple[Array, str] | None:
     """The operand and layout of a `tf.BiasAdd`, which every converter joins with the product."""
     axis = product.channel_axis
-    size = product.sizes.get(axis)
+    size, shape = product.sizes.get(axis), result.type.shape
+    # It takes no vector. A grouped transposed convolution has more channels than its weights show.
+    if product.least_rank < 2 if shape is None else (len(shape) < 2 or shape[axis] not in (size, None)):
+        return None
     if size is None or shift.size not in (1, size) or (shift.size > 1 and shift.shape[axis:][:1] != (size,)):
         return None
     if axis != -1 and (shift.ndim < -axis or shift.size == 1):
