@@ -11,6 +11,7 @@ from tfcall_opt.dialects.tf.types import TfType, is_reference
 from tfcall_opt.formats.graph import conventions
 from tfcall_opt.formats.graph.definitions import BACK_EDGES, owns_state, plain_element
 from tfcall_opt.formats.graph.frames import with_constants_in_frames
+from tfcall_opt.formats.graph.fusion import guarded_from_fusion
 from tfcall_opt.formats.graph.kinds import Kinds
 from tfcall_opt.formats.graph.nodes import Claim, Node, Port, identity, no_op, valid_name, wanted_name
 from tfcall_opt.formats.graph.ordering import has_own_state, is_check, ordered_effects
@@ -143,7 +144,7 @@ class Emitter:
         if op.info is CAST and not _changes_dtype(op) and isinstance(element_of(given[0]), TfType):
             node = identity(inputs, op.location, name, claim)
         else:
-            node = Node(kind, inputs, types, op.location, name, claim)
+            node = Node(guarded_from_fusion(kind, op), inputs, types, op.location, name, claim)
         if has_own_state(op, self._context):
             node.origin = op.attrs.get(conventions.NAME) or op.location.resolve()
         for result in results:

@@ -1,0 +1,98 @@
+"""--freeze --simplify, from a model's files to the files that are written."""
+
+import pytest
+from graphs import (
+    FLOAT,
+    MODELS,
+    as_graphdef,
+    by_name,
+    graph,
+    load_graph,
+    meta_graph,
+    node,
+    ops_run_by,
+    placeholder,
+    typed,
+)
+
+import tfcall_opt
+from tfcall_opt.formats.graph.tensors import tensor_from_proto
+
+SMALL = "freeze,simplify"
+
+
+def frozen(name, folder, pipeline=SMALL, **choice):
+    return as_graphdef(tfcall_opt.load(MODELS / name, **choice), folder, pipeline)
+
+
+def test_a_dense_layer_is_three_ops_on_its_weights(tmp_path):
+    written = frozen("affine", tmp_path)
+    assert ops_run_by(written, "y") == ["BiasAdd", "Const", "Const", "MatMul", "Placeholder", "Relu"]
+    weights = [
+        tensor_from_proto(n.attr["value"].tensor).array().tolist() for n in written.node if n.op == "Const"
+    ]
+    assert sorted(weights, key=str) == [[0.5, -0.5], [[1, 2], [3, 4]]]
+
+
+def test_input_shapes_reach_the_placeholder(tmp_path):
+    written = frozen("affine", tmp_path, "freeze,simplify{input-shapes=x:5x2}")
+    assert [axis.size for axis in by_name(written)["x"].attr["shape"].shape.dim] == [5, 2]
+
+
+def test_a_counter_goes_on_counting(tmp_path):
+    module = tfcall_opt.load(MODELS / "counter")
+    module.run(SMALL)
+    module.save(tmp_path / "out", emit="saved-model")
+    meta = meta_graph(tmp_path / "out")
+    twice, count = meta.signature_def["add"].outputs["twice"], meta.signature_def["peek"].outputs["count"]
+    assert "AssignAddVariableOp" in ops_run_by(meta.graph_def, twice.name)
+    assert "ReadVariableOp" in ops_run_by(meta.graph_def, count.name)
+
+
+def test_tables_are_still_filled(tmp_path):
+    written = frozen("lookups", tmp_path)
+    assert "LookupTableFindV2" in ops_run_by(written, "id")
+    assert ops_run_by(written, "init_all_tables").count("LookupTableImportV2") == 2
+
+
+def test_a_v1_loop_stays_and_its_variable_goes(tmp_path):
+    ops = ops_run_by(frozen("version_one", tmp_path), "y")
+    assert {"LoopCond", "Mul"} <= {*ops}
+    assert "VariableV2" not in ops
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in MODELS.iterdir()))
+def test_a_second_run_on_what_was_written_changes_nothing(tmp_path, name):
+    source, results = MODELS / name, []
+    for turn in ("first", "second"):
+        module = tfcall_opt.load(source)
+        module.run(SMALL)
+        module.save(source := tmp_path / turn, emit="saved-model")
+        meta = meta_graph(source)
+        outputs = [
+            info.name for _, s in sorted(meta.signature_def.items()) for _, info in sorted(s.outputs.items())
+        ]
+        results.append([ops_run_by(meta.graph_def, output) for output in outputs])
+    assert results[0] == results[1]
+
+
+def convolution(channels):
+    def image(name, *sizes):
+        return placeholder(name, shape={"shape": {"dim": [{"size": size} for size in sizes]}})
+
+    options = {"strides": {"list": {"i": [1] * 4}}, "padding": {"s": b"SAME"}}
+    return graph(
+        image("x", 1, 8, 8, channels),
+        image("weights", 1, 1, 2, 4),
+        node("bias", "Placeholder", dtype=FLOAT),
+        typed("conv", "Conv2D", "x", "weights", **options),
+        typed("y", "BiasAdd", "conv", "bias"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("channels", "pipeline", "is_guarded"), [(4, "flatten", True), (2, "flatten", False), (4, "", False)]
+)
+def test_tensorflow_may_not_fuse_a_grouped_convolution(tmp_path, channels, pipeline, is_guarded):
+    written = as_graphdef(load_graph(tmp_path, convolution(channels)), tmp_path, pipeline)
+    assert ("_grappler_do_not_remove" in by_name(written)["conv"].attr) == is_guarded
