@@ -8,9 +8,9 @@ from tfcall_opt.pipeline.base import Pass
 class TfFoldScales(Pass, anchor="func.func"):
     """Fold constant scales and shifts into the weights and bias of the convolution or product before them.
 
-    Batch normalization is the usual case, fused or spelled out. Anywhere, a shift by zero is dropped, and two
-    factors of one elementwise product are joined. This may change rounding, so only float32 and float64 are
-    folded, and only with finite constants.
+    Batch normalization is the usual case, fused or spelled out. One factor for the whole input goes into the
+    weights too. Anywhere, a shift by zero is dropped, and two factors or two tables of shifts are joined.
+    This may change rounding, so only float32 and float64 are folded, and only with finite constants.
     """
 
     def run(self, function: Operation) -> None:

@@ -18,7 +18,9 @@ IDLE_OPS = PatternSet()
 UNFED_PLACEHOLDERS = PatternSet()
 
 IDENTITIES = ("tf.Identity", "tf.IdentityN", "tf.Snapshot", "tf.StopGradient", "tf.PreventGradient")
-_RESHAPING = ("tf.Reshape", "tf.Squeeze", "tf.ExpandDims")
+# Two ops that differ only in these give the same.
+HINTS = ("_class", "_output_shapes")
+RESHAPING = ("tf.Reshape", "tf.Squeeze", "tf.ExpandDims")
 _REDUCTIONS = ("tf.Sum", "tf.Prod", "tf.Mean", "tf.Min", "tf.Max", "tf.All", "tf.Any")
 # No vector of sizes or axes is longer, so a longer constant is not unpacked.
 _MOST_AXES = 512
@@ -123,13 +125,13 @@ def _has_same_shape(source: Value, result: Value) -> bool:
     return shape is not None and shape == result.type.shape and shape.count(None) <= (0 not in shape)
 
 
-@IDLE_OPS.rewrites(*_RESHAPING)
+@IDLE_OPS.rewrites(*RESHAPING)
 def reshape_at_most_once(op: Operation, rewriter: Rewriter) -> bool:
     source = op.operands[0]
     if _has_same_shape(source, op.result):
         return bypass(op, [source], rewriter)
     inner = source.op
-    if inner is None or inner.name not in _RESHAPING:
+    if inner is None or inner.name not in RESHAPING:
         return False
     if _has_same_shape(inner.operands[0], op.result) or _undoes(op, inner):
         return bypass(op, inner.operands[:1], rewriter)

@@ -1,8 +1,6 @@
-"""Folding constant scales and shifts into the weights and bias of the product before them."""
+"""Folding constant scales and shifts into the weights and bias of the product beside them."""
 
 from __future__ import annotations
-
-from typing import Any, NamedTuple
 
 import numpy
 
@@ -10,34 +8,27 @@ from tfcall_opt.dialects.tf.ops import build_constant, device_and_underscored, r
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
-from tfcall_opt.ir.types import F32, F64, element_of
-from tfcall_opt.rewrite.folding import dense_constant
+from tfcall_opt.transforms.simplify.affine import (
+    ADDITIONS,
+    SCALINGS,
+    Affine,
+    Array,
+    affine_step,
+    erase_if_unused,
+    scaled_by,
+)
+from tfcall_opt.transforms.simplify.joining import (
+    drop_zero_minuend,
+    drop_zero_shift,
+    join_scales,
+    join_shifts,
+)
 from tfcall_opt.transforms.simplify.products import Product, product_of
-
-Array = numpy.ndarray[Any, Any]
 
 # Folding into a shared weight copies it, so a weight with more users or elements than this is left alone.
 _MOST_USERS, _SMALL_WEIGHT = 2, 1 << 14
-# A constant of more elements is no scale for each channel, and is not read.
-_LARGEST_SCALE = 1 << 20
-_BATCH_NORMS = ("tf.FusedBatchNorm", "tf.FusedBatchNormV2", "tf.FusedBatchNormV3")
-_SCALINGS = ("tf.Mul", "tf.RealDiv", "tf.Div")
-# Two factors within this range, or its reciprocal, can be regrouped without an overflow that matters.
-_MODERATE = 1e6
-_ADDITIONS = ("tf.Add", "tf.AddV2")
 # These move elements about. Where the last axis keeps its size, each element keeps its place on it.
 _REARRANGING = ("tf.Reshape", "tf.Squeeze", "tf.ExpandDims", "tf.BatchToSpaceND")
-_ONE, _ZERO = numpy.ones(()), numpy.zeros(())
-
-
-class _Affine(NamedTuple):
-    """`x * scale + shift`, in double precision. Both broadcast against `x`."""
-
-    scale: Array = _ONE
-    shift: Array = _ZERO
-
-    def then(self, later: _Affine) -> _Affine:
-        return _Affine(self.scale * later.scale, self.shift * later.scale + later.shift)
 
 
 def fold_scales(function: Operation) -> int:
@@ -47,62 +38,29 @@ def fold_scales(function: Operation) -> int:
         for op in function.walk():
             if op.block is not None and len(op.results) == 1 and op.result.uses:
                 if product := product_of(op):
-                    folded += _fold_into(product)
-                elif op.name in (*_ADDITIONS, "tf.Sub", "tf.BiasAdd"):
-                    folded += _drop_zero_shift(op)
-                elif op.name in _SCALINGS:
-                    folded += _join_scales(op)
+                    folded += _fold_input_scale(product)
+                    folded += _fold_into(product_of(op) or product)
+                elif op.name in (*ADDITIONS, "tf.Sub", "tf.BiasAdd"):
+                    folded += drop_zero_shift(op) or drop_zero_minuend(op) or join_shifts(op)
+                elif op.name in SCALINGS:
+                    folded += join_scales(op)
     return folded
 
 
-def _drop_zero_shift(op: Operation) -> int:
-    """Adding zero changes only the sign of a zero."""
-    for source in op.operands:
-        step = _step(op, source) if source.type is op.result.type else None
-        if step and (step.scale == 1).all() and not step.shift.any() and _covers(source, step.shift):
-            op.replace_with([source])
+def _may_scale(product: Product) -> bool:
+    weights = product.op.operands[product.operand]
+    return len(weights.uses) <= _MOST_USERS or (product.weights.type.size or 0) <= _SMALL_WEIGHT
+
+
+def _fold_input_scale(product: Product) -> int:
+    """One factor for all of the input, as in dividing an image by 255."""
+    for index, value in enumerate(product.op.operands):
+        scaled = scaled_by(value.op) if len(value.uses) == 1 else None
+        if scaled and scaled[1].size == 1 and _may_scale(product) and _scale_weights(product, scaled[1]):
+            product.op.set_operand(index, scaled[0])
+            erase_if_unused(value.op)
             return 1
     return 0
-
-
-def _scaled_by(op: Operation | None) -> tuple[Value, Array] | None:
-    """The operand that `op` multiplies by a moderate constant, and that constant."""
-    for source in op.operands if op is not None and op.name in _SCALINGS else ():
-        step = _step(op, source) if op is not None else None
-        if step and _covers(source, step.scale):
-            size = abs(step.scale)
-            return (source, step.scale) if ((size < _MODERATE) & (size > 1 / _MODERATE)).all() else None
-    return None
-
-
-def _join_scales(op: Operation) -> int:
-    """A constant factor goes into an earlier one of the same elementwise product."""
-    outer = _scaled_by(op)
-    if outer is None or len(outer[0].uses) > 1 or (product := outer[0].op) is None:
-        return 0
-    factors = [value.op for value in product.operands if len(value.uses) == 1] * (product.name == "tf.Mul")
-    for candidate in (product, *factors):
-        inner = _scaled_by(candidate)
-        if candidate and inner and candidate.block is op.block and _covers(inner[0], outer[1]):
-            build = Builder.before(candidate)
-            joined = DenseAttr.from_array(numpy.asarray(inner[1] * outer[1], inner[0].type.dtype))
-            operands = [inner[0], build_constant(build, joined, joined.type)]
-            scaled = build.create(
-                tf.op("Mul"), operands, candidate.result_types, device_and_underscored(candidate)
-            )
-            candidate.replace_with(scaled.results)
-            replace_results(op, [value for value in op.operands if dense_constant(value) is None])
-            return 1
-    return 0
-
-
-def _covers(value: Value, constant: Array) -> bool:
-    """Whether broadcasting against the constant is sure to leave the value's shape as it is."""
-    shape = value.type.shape
-    if shape is None:
-        return not constant.ndim
-    sizes = zip(constant.shape[::-1], shape[::-1], strict=False)
-    return constant.ndim <= len(shape) and all(size in (1, known) for size, known in sizes)
 
 
 def _fold_into(product: Product) -> int:
@@ -132,17 +90,16 @@ def _fold_into(product: Product) -> int:
     return len(steps) - bool(shift.any())
 
 
-def _chain(product: Product) -> tuple[list[tuple[Operation, Value]], _Affine]:
+def _chain(product: Product) -> tuple[list[tuple[Operation, Value]], Affine]:
     """The affine ops that alone use the product in turn, each with its input, and what they come to."""
     steps: list[tuple[Operation, Value]] = []
-    value, axes, total = product.op.result, product.sizes, _Affine()
-    weights = product.op.operands[product.operand]
-    may_scale = len(weights.uses) <= _MOST_USERS or (product.weights.type.size or 0) <= _SMALL_WEIGHT
+    value, axes, total = product.op.result, product.sizes, Affine()
+    may_scale = _may_scale(product)
     while len(value.uses) == 1 and (user := value.users()[0]).block is product.op.block:
         if user.name in _REARRANGING and user.operands[0] is value and _keeps_last_axis(user, axes, total):
-            axes, total = {-1: axes[-1]}, _Affine(*[part.reshape(part.shape[-1:]) for part in total])
+            axes, total = {-1: axes[-1]}, Affine(*[part.reshape(part.shape[-1:]) for part in total])
         else:
-            step = _step(user, value)
+            step = affine_step(user, value)
             if step is None or not all(_runs_along(part, axes, value, product) for part in step):
                 break
             if (not may_scale and (step.scale != 1).any()) or _loses_epsilon(total, step, value):
@@ -153,7 +110,7 @@ def _chain(product: Product) -> tuple[list[tuple[Operation, Value]], _Affine]:
     return steps, total
 
 
-def _keeps_last_axis(op: Operation, axes: dict[int, int], total: _Affine) -> bool:
+def _keeps_last_axis(op: Operation, axes: dict[int, int], total: Affine) -> bool:
     shape = op.result.type.shape
     if not shape or shape[-1] is None or shape[-1] != axes.get(-1):
         return False
@@ -169,57 +126,12 @@ def _runs_along(constant: Array, axes: dict[int, int], value: Value, product: Pr
     return constant.ndim <= rank and all(axes.get(axis) == size for axis, size in varying)
 
 
-def _loses_epsilon(total: _Affine, step: _Affine, value: Value) -> bool:
+def _loses_epsilon(total: Affine, step: Affine, value: Value) -> bool:
     """A uniform shift that the bias would mostly round away is there to keep a sum from being zero."""
     if not step.shift.any() or step.shift.min() != step.shift.max():
         return False
     bias, precision = total.shift * step.scale, numpy.finfo(value.type.dtype).eps
     return bool((abs(step.shift) < abs(bias) * numpy.sqrt(precision)).any())
-
-
-def _finite_constant(value: Value) -> Array | None:
-    """Half precision is left out: there, another order of operations visibly changes results."""
-    array = value.constant() if element_of(value.type) in (F32, F64) else None
-    if array is None or array.size > _LARGEST_SCALE or not array.size or not numpy.isfinite(array).all():
-        return None
-    return array.astype(numpy.float64)
-
-
-def _step(op: Operation, value: Value) -> _Affine | None:
-    """What `op` does to `value`, if that is a constant scale and shift."""
-    name, others = op.name, [operand for operand in op.operands if operand is not value]
-    constants = [array for array in map(_finite_constant, others) if array is not None]
-    if not constants or len(constants) != len(op.operands) - 1:
-        return None
-    is_first, constant = op.operands[0] is value, constants[0]
-    if name in _ADDITIONS:
-        return _Affine(shift=constant)
-    if name == "tf.Mul":
-        return _Affine(scale=constant)
-    if name == "tf.Sub":
-        return _Affine(shift=-constant) if is_first else _Affine(-_ONE, constant)
-    if name in ("tf.RealDiv", "tf.Div") and is_first and constant.all():
-        return _Affine(scale=1 / constant)
-    if name == "tf.BiasAdd" and is_first:
-        return _per_channel(op, value, _ONE, constant)
-    if name in _BATCH_NORMS and is_first and not op.attribute("is_training"):
-        gamma, beta, mean, variance = constants
-        if len({part.shape for part in constants}) > 1 or any(result.uses for result in op.results[1:]):
-            return None
-        scale = gamma / numpy.sqrt(variance + op.attribute("epsilon"))
-        return _per_channel(op, value, scale, beta - mean * scale) if numpy.isfinite(scale).all() else None
-    return None
-
-
-def _per_channel(op: Operation, value: Value, scale: Array, shift: Array) -> _Affine | None:
-    if shift.ndim != 1:
-        return None
-    if op.attribute("data_format").endswith("C"):
-        return _Affine(scale, shift)
-    if value.type.shape is None:
-        return None
-    shape = (-1, *[1] * (len(value.type.shape) - 2))
-    return _Affine(scale.reshape(shape), shift.reshape(shape))
 
 
 def _as_bias(shift: Array, product: Product, result: Value) -> tuple[Array, str] | None:

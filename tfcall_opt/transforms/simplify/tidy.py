@@ -10,7 +10,7 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import element_of
 from tfcall_opt.rewrite.folding import is_elided
-from tfcall_opt.transforms.simplify.idle import IDENTITIES, takes_any_shape
+from tfcall_opt.transforms.simplify.idle import HINTS, IDENTITIES, takes_any_shape
 from tfcall_opt.transforms.simplify.nodes import ENTER, MERGE, SWITCHES, controls_of
 
 
@@ -95,6 +95,8 @@ def _set_controls(node: Operation, controls: list[Value]) -> None:
 
 def _key(node: Operation, context: Context) -> tuple[object, ...] | None:
     """Equal for two nodes that always give the same."""
+    if node.info is ISLAND and node.body.first is node.body.last:
+        return ISLAND, frozenset(node.operands), *node.body.terminator.operands
     op = wrapped_op(node) if node.info is ISLAND else node if node.info in (*SWITCHES, ENTER) else None
     if (
         op is None
@@ -105,7 +107,13 @@ def _key(node: Operation, context: Context) -> tuple[object, ...] | None:
         return None
     if any(is_reference(element_of(value.type)) for value in op.operands):
         return None
-    return op.info, op.attrs, op.result_types, frozenset(controls_of(node)), *data_operands(op)
+    return (
+        op.info,
+        op.attrs.without(*HINTS),
+        op.result_types,
+        frozenset(controls_of(node)),
+        *data_operands(op),
+    )
 
 
 def _constant_node(value: Value) -> Operation | None:
