@@ -1,5 +1,4 @@
 // RUN: tfcall-opt %s --canonicalize | FileCheck %s
-// -----
 
 // The first region's outside values are forwarded together or not at all.
 // CHECK-LABEL: @partly_common
