@@ -69,6 +69,13 @@ def test_a_device_reaches_the_callees_ops(route, before):
     assert devices(function("@main", route("wave", GPU)) + WAVE, f"{before}flatten") == ["/device:GPU:0"]
 
 
+@pytest.mark.parametrize("kind", ["tf.LegacyCall", "func.call", "tf.PartitionedCall"])
+def test_a_constant_regions_device_reaches_any_call(kind):
+    side = f'{{%0 = {call("wave", kind=kind)}\n"tf.Yield"(%0) : ({F}) -> ()}}'
+    branch = f'"tf.IfRegion"(%yes) ({side}, {side}) {{is_stateless = true, {GPU}}} : (tensor<i1>) -> {F}'
+    assert devices(function("@main", branch) + WAVE, "flatten") == ["/device:GPU:0"]
+
+
 def test_a_launchs_device_reaches_a_plain_call():
     inside = f"%0 = {call('wave', kind='func.call')}\ntf_device.return %0 : {F}"
     text = function("@main", f'"tf_device.launch"() ({{{inside}}}) {{{GPU}}} : () -> {F}') + WAVE

@@ -8,6 +8,7 @@ from tfcall_opt.analysis.guards import Guarded
 from tfcall_opt.dialects.tf.calls import call_known_branch, call_known_side, carried_attributes, kept_markers
 from tfcall_opt.dialects.tf.ops import (
     BOOLEAN,
+    LEGACY_CALL,
     YIELD,
     build_cast,
     build_constant,
@@ -80,9 +81,12 @@ def _hand_down(op: Operation, block: Block, rewriter: Rewriter) -> bool:
         attrs = carried_attributes(op, context)
         give_to_plain_calls(ops, {name: attrs[name] for name in attrs if name not in _SIDE_NAMES}, rewriter)
     if placement:
-        placement.place(
-            [inner for outer in block.ops()[:-1] for inner in outer.walk() if inner.info is not YIELD]
-        )
+        placed = [inner for outer in block.ops()[:-1] for inner in outer.walk() if inner.info is not YIELD]
+        placement.place(placed)
+        for inner in placed:
+            # Without this, inlining the call would drop the device again.
+            if inner.info is LEGACY_CALL:
+                inner.set("_lower_as_multi_device_function", TRUE)
     return True
 
 
