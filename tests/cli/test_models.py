@@ -10,6 +10,7 @@ import pytest
 import tfcall_opt
 from support import ROOT, plain
 from tfcall_opt.formats.files import read_bytes
+from tfcall_opt.formats.graph.protos import SavedModel, parse_binary
 from tfcall_opt.formats.reading import open_input
 
 
@@ -261,3 +262,23 @@ def test_a_graph_that_stays_is_remarked_on(tool, on_terminal):
     [remark, *_] = json.loads(result.stdout)["remarks"]
     assert f"node '{remark['location']['node']}': remark: {remark['message']}" in result.stderr
     assert remark["message"] in plain(on_terminal(*arguments, columns=400))
+
+
+def test_meta_graphs_are_lost_only_by_choice(tool, tmp_path):
+    file = tmp_path / "affine/saved_model.pb"
+    model = parse_binary(SavedModel, file.read_bytes())
+    model.meta_graphs.add().meta_info_def.tags.append("train")
+    file.write_bytes(model.SerializeToString())
+    before = tree(tmp_path / "affine")
+    assert tool("affine", "-o", "other/").stderr == ""
+    refused = tool("affine", "--in-place")
+    assert (refused.returncode, tree(tmp_path / "affine")) == (1, before)
+    assert "'serve', 'train'" in refused.stderr
+    chosen = tool("affine", "--in-place", "--tags=serve")
+    assert (chosen.returncode, tree(tmp_path / "affine")) == (0, tree(tmp_path / "other"))
+    assert chosen.stderr.startswith("warning: of the MetaGraphs 'serve', 'train'")
+
+
+def test_no_model_is_written_among_its_own_assets(tool, tmp_path):
+    assert "part of the SavedModel" in tool("affine", "-o", "affine/assets/copy/").stderr
+    assert not (tmp_path / "affine/assets/copy").exists()

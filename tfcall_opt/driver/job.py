@@ -104,7 +104,9 @@ class Job:
         if settings.in_place and not settings.diff and len(formats) > 1 and formats & {*kinds.MODELS}:
             raise origin.refusal(f"--in-place would replace {described} by another format; use --out-dir")
         keeps_format = bool(settings.in_place or settings.out_dir) and not settings.diff
-        target = choose_target(origin, destination, settings.format, keeps_format=keeps_format)
+        target = choose_target(
+            origin, destination, settings.format, settings.choice, keeps_format=keeps_format
+        )
         refuse_idle_choices(origin, settings.choice, target.format)
         return target
 
@@ -151,7 +153,7 @@ class Job:
             earlier = len(program.context.warnings)
             with self._writing(target):
                 program.write(target, self._settings.print_options)
-            self._finish(program.context.warnings[earlier:], SUCCESS)
+            self._finish([*program.context.warnings[earlier:], *filter(None, [target.warning])], SUCCESS)
 
     @contextmanager
     def _writing(self, target: Target) -> Iterator[None]:

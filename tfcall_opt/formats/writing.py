@@ -23,7 +23,9 @@ class Target:
         self.warning = warning
 
 
-def choose_target(origin: Input, path: str, emit: str | None, *, keeps_format: bool = False) -> Target:
+def choose_target(
+    origin: Input, path: str, emit: str | None, choice: ModelChoice, *, keeps_format: bool = False
+) -> Target:
     """Where and how the result of `origin` is written. Raises now what writing there would."""
     suffix, warning = kinds.suffix_of(path), None
     format = emit or (origin.format if keeps_format else _implied_format(origin, path))
@@ -34,36 +36,58 @@ def choose_target(origin: Input, path: str, emit: str | None, *, keeps_format: b
     path = kinds.model_folder(path) if format == kinds.SAVED_MODEL else path
     target = Target(path, format, is_text and format == kinds.GRAPHDEF, warning)
     _check(origin, target)
+    if format == kinds.SAVED_MODEL and _is_same_model(origin, path) and os.listdir(path):
+        target.warning = _lost_meta_graphs(path, choice)
     return target
 
 
+def _is_same_model(origin: Input, path: str) -> bool:
+    folders = {os.path.realpath(kinds.model_folder(name)) for name in (origin.name, path)}
+    return origin.format == kinds.SAVED_MODEL and len(folders) == 1 and os.path.isdir(*folders)
+
+
+def _lost_meta_graphs(folder: str, choice: ModelChoice) -> Diagnostic | None:
+    """Only one is written. The others may go only if the user chose that one."""
+    from tfcall_opt.formats.graph.reading import tag_sets
+
+    held = tag_sets(folder)
+    if len(held) < 2:
+        return None
+    listed = ", ".join(map(repr, held))
+    if not choice.tags:
+        raise OptError(
+            f"will not replace {folder}: it holds the MetaGraphs {listed}, and all but one would be lost;"
+            " name another folder, or choose the one to keep with --tags"
+        )
+    return Diagnostic(
+        "warning", f"of the MetaGraphs {listed}, {folder} now holds only the one that --tags chose"
+    )
+
+
 def _implied_format(origin: Input, path: str) -> str:
-    if origin.format == kinds.SAVED_MODEL and not files.is_stream(path):
-        same = (os.path.realpath(kinds.model_folder(name)) for name in (origin.name, path))
-        if files.names_folder(path) or len({*same}) == 1:
-            return kinds.SAVED_MODEL
+    is_folder = files.names_folder(path) or _is_same_model(origin, path)
+    if origin.format == kinds.SAVED_MODEL and is_folder and not files.is_stream(path):
+        return kinds.SAVED_MODEL
     is_graph = origin.format in kinds.MODELS and kinds.suffix_of(path) in kinds.SUFFIXES[kinds.GRAPHDEF]
     return kinds.GRAPHDEF if is_graph else kinds.MLIR
 
 
 def _check(origin: Input, target: Target) -> None:
-    path = target.path
+    path, described = target.path, kinds.DESCRIPTIONS[target.format]
+    if origin.format == kinds.SAVED_MODEL and not files.is_stream(path):
+        from tfcall_opt.formats.folders import is_part_of_model
+
+        if os.path.isdir(path) and target.format != kinds.SAVED_MODEL:
+            raise OptError(f"cannot write {path}: it is a folder; --emit=saved-model writes one")
+        if is_part_of_model(path, kinds.model_folder(origin.name)):
+            raise OptError(f"will not write {described} to {path}, which is part of the SavedModel")
     if target.format == kinds.SAVED_MODEL:
         from tfcall_opt.formats.folders import check_folder_target
 
         check_folder_target(path)
         return
-    if origin.format == kinds.SAVED_MODEL and not files.is_stream(path):
-        from tfcall_opt.formats.folders import is_part_of_model
-
-        if os.path.isdir(path):
-            raise OptError(f"cannot write {path}: it is a folder; --emit=saved-model writes one")
-        if is_part_of_model(path, kinds.model_folder(origin.name)):
-            described = kinds.DESCRIPTIONS[target.format]
-            raise OptError(f"will not write {described} to {path}, which is part of the SavedModel")
     files.check_file_target(path)
     if target.format != kinds.MLIR and not target.is_text_graph and files.is_terminal(path):
-        described = kinds.DESCRIPTIONS[target.format]
         raise OptError(f"{described} is binary, and is not sent to a terminal; name a file with -o")
 
 

@@ -19,12 +19,20 @@ from tfcall_opt.ir.locations import NodeLocation
 
 def read_saved_model(path: str, context: Context, choice: ModelChoice) -> Operation:
     """`path` is the folder, or its saved_model.pb or saved_model.pbtxt."""
+    return import_saved_model(*_open_saved_model(path), context, choice)
+
+
+def tag_sets(path: str) -> list[str]:
+    """Of each MetaGraph of a SavedModel, as `--tags` spells them."""
+    return [",".join(graph.meta_info_def.tags) for graph in _open_saved_model(path)[0].meta_graphs]
+
+
+def _open_saved_model(path: str) -> tuple[Message, str]:
     files = [os.path.join(path, name) for name in ("saved_model.pb", "saved_model.pbtxt")]
     file = next(filter(os.path.lexists, files), None) if os.path.isdir(path) else path
     if file is None:
         raise OptError("this folder is not a SavedModel: it has no saved_model.pb", NodeLocation(path))
-    proto = _parse(SavedModel, map_file(file), file, is_text=file.endswith(".pbtxt"))
-    return import_saved_model(proto, file, context, choice)
+    return _parse(SavedModel, map_file(file), file, is_text=file.endswith(".pbtxt")), file
 
 
 def read_graphdef(
