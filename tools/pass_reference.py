@@ -13,6 +13,7 @@ import tfcall_opt
 from tfcall_opt import Pass
 from tfcall_opt.driver.listing import describe_options
 from tfcall_opt.passes import new_registry
+from tfcall_opt.pipeline.flattening import FlatteningPass
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/passes.md"
@@ -43,14 +44,19 @@ def example(name: str) -> str:
 
 
 def section(kind: type[Pass]) -> str:
-    rows = [f"| `{default}` | {help} |" for default, help in describe_options(kind)]
+    shared = [*describe_options(FlatteningPass)] if issubclass(kind, FlatteningPass) else []
+    rows = [
+        f"| `{default}` | {help} |"
+        for default, help in describe_options(kind)
+        if (default, help) not in shared
+    ]
     table = ["\n".join(["| Option and default | Meaning |", "|---|---|", *rows])] if rows else []
     anchor = "any op" if kind.anchor == "any" else f"`{kind.anchor}`"
     return "\n\n".join(
         [
             f"## `--{kind.name}`",
             inspect.cleandoc(kind.__doc__ or ""),
-            f"Runs on {anchor}.",
+            f"Runs on {anchor}." + " Takes the options of `--flatten` too." * bool(shared),
             *table,
             example(kind.name),
         ]
