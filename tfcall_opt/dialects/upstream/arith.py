@@ -28,7 +28,6 @@ from tfcall_opt.ir.types import I1, INDEX, ShapedType, TensorType, Type, VectorT
 
 arith = KnownDialect("arith", has_unknown_forms=True)
 arith.provide(INLINE_RULES, InlineRules())
-CONSTANT = arith.op("constant")
 
 
 def _constant_name(op: Operation) -> Mapping[int, str]:
