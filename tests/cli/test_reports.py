@@ -178,6 +178,12 @@ def test_the_users_python_line_is_given(tool, on_terminal, frames, file):
     assert f"from  {file}:6" in plain(on_terminal("--inline", "--explain", input=located(frames)))
 
 
+@pytest.mark.parametrize("form", ["--mlir-print-debuginfo", "--emit-bytecode"])
+def test_the_python_line_is_found_behind_aliases(tool, form):
+    tool(form, "-o", "printed", input=located(OUTERMOST_FIRST))
+    assert "the call comes from /home/net.py:6\n" in tool("--flatten", "--explain", "printed").stderr
+
+
 def test_tensorflows_own_line_is_not_given(tool):
     frames = [frame for frame in OUTERMOST_FIRST if "/home/" not in frame[0]]
     said = tool("--inline", "--explain", input=located(frames)).stderr

@@ -24,7 +24,7 @@ _OP_MAKERS = ("ops.py", "op_def_library.py")
 
 def python_line(location: Location) -> FileLoc | None:
     """The innermost frame that is the user's."""
-    written = (location.place or location).attribute
+    written = place.resolve() if (place := location.place) else location.attribute
     return _users_frame(written) if written else None
 
 
