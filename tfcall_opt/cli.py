@@ -1,12 +1,8 @@
 """The `tfcall-opt` command, and the life of its process."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys
-
-from tfcall_opt.driver.process import end_on_signals, guard_streams
 
 
 def run(arguments: list[str]) -> int:
@@ -26,7 +22,12 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     """Never returns. A module is millions of objects: collecting or freeing them only costs time."""
-    end_on_signals()
+    try:
+        from tfcall_opt.driver.process import end_on_signals, guard_streams
+
+        end_on_signals()
+    except KeyboardInterrupt:
+        os._exit(130)
     gc.disable()
     guard_streams()
     status = run(sys.argv[1:])

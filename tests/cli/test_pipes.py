@@ -152,9 +152,10 @@ def test_a_signal_leaves_no_worker_and_no_scratch_file(tmp_path, number, jobs):
 
 
 INTERRUPTED_START = """import os, signal, sys
+module = sys.argv.pop()
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def interrupt(event, arguments):
-    if event == "import" and arguments[0].startswith("tfcall_opt.ir"):
+    if event == "import" and arguments[0].startswith(module):
         os.kill(os.getpid(), signal.SIGINT)
 sys.addaudithook(interrupt)
 from tfcall_opt.cli import main
@@ -162,7 +163,8 @@ main()
 """
 
 
-def test_ctrl_c_while_the_package_loads_is_quiet():
-    command = [sys.executable, "-c", INTERRUPTED_START]
+@pytest.mark.parametrize("module", ["tfcall_opt.driver.process", "tfcall_opt.ir"])
+def test_ctrl_c_while_the_package_loads_is_quiet(module):
+    command = [sys.executable, "-c", INTERRUPTED_START, module]
     result = subprocess.run(command, input=b"", capture_output=True, env=environment())
     assert (result.returncode, result.stderr) == (130, b"")
