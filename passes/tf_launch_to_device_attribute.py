@@ -1,10 +1,9 @@
 from __future__ import annotations
 
-from tfcall_opt.analysis.callgraph import is_call
 from tfcall_opt.dialects.tf.calls import kept_markers
 from tfcall_opt.dialects.tf.executor.splitting import split_islands
 from tfcall_opt.dialects.tf.ops import device_of, replace_results
-from tfcall_opt.dialects.tf.placing import give_to_plain_calls
+from tfcall_opt.dialects.tf.placing import give_to_calls
 from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
@@ -28,21 +27,15 @@ class TfLaunchToDeviceAttribute(Pass, anchor="func.func"):
         for launch in [op for op in function.walk_inner_first() if op.name == "tf_device.launch"]:
             end = launch.body.terminator
             if len(end.operands) == len(launch.results):
-                self._mark_calls(launch)
+                if device_of(launch) or kept_markers(launch, self.context):
+                    attrs = {"device": launch.attr("device", StringAttr)}
+                    give_to_calls(launch.regions[0].walk(), launch, attrs, Rewriter(self.context))
                 _place_body(launch)
                 for op in launch.body.ops()[:-1]:
                     op.insert_before(launch)
                 replace_results(launch, end.operands)
         for graph in [] if self.legacy_graph_export else function.find("tf_executor.graph"):
             split_islands(graph, self.context)
-
-    def _mark_calls(self, launch: Operation) -> None:
-        markers = kept_markers(launch, self.context)
-        if markers or device_of(launch):
-            attrs = {"device": launch.attr("device", StringAttr)}
-            give_to_plain_calls(launch.regions[0].walk(), attrs, Rewriter(self.context))
-        for call in filter(is_call, launch.regions[0].walk() if markers else ()):
-            call.attrs = call.attrs.updated(markers)
 
 
 def _place_body(launch: Operation) -> None:

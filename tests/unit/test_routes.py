@@ -70,14 +70,20 @@ def test_a_device_reaches_the_callees_ops(route, before):
 
 
 @pytest.mark.parametrize("kind", ["tf.LegacyCall", "func.call", "tf.PartitionedCall"])
-def test_a_constant_regions_device_reaches_any_call(kind):
+def test_a_constant_regions_device_and_marker_reach_any_call(kind):
     side = f'{{%0 = {call("wave", kind=kind)}\n"tf.Yield"(%0) : ({F}) -> ()}}'
-    branch = f'"tf.IfRegion"(%yes) ({side}, {side}) {{is_stateless = true, {GPU}}} : (tensor<i1>) -> {F}'
-    assert devices(function("@main", branch) + WAVE, "flatten") == ["/device:GPU:0"]
+    branch = (
+        f'"tf.IfRegion"(%yes) ({side}, {side}) {{is_stateless = true, mine, {GPU}}} : (tensor<i1>) -> {F}'
+    )
+    text = function("@main", branch) + WAVE
+    assert devices(text, "flatten") == ["/device:GPU:0"]
+    [kept] = found(text, "flatten{keep-attr=mine}", "tf.IfRegion", "tf.LegacyCall", "tf.PartitionedCall")
+    assert ("mine" in kept.attrs, kept.attribute("f")) == (True, "wave")
 
 
-def test_a_launchs_device_reaches_a_plain_call():
-    inside = f"%0 = {call('wave', kind='func.call')}\ntf_device.return %0 : {F}"
+@pytest.mark.parametrize("kind", ["tf.LegacyCall", "func.call"])
+def test_a_launchs_device_reaches_a_plain_call(kind):
+    inside = f"%0 = {call('wave', kind=kind)}\ntf_device.return %0 : {F}"
     text = function("@main", f'"tf_device.launch"() ({{{inside}}}) {{{GPU}}} : () -> {F}') + WAVE
     assert devices(text, "tf-launch-to-device-attribute,inline") == ["/device:GPU:0"]
 

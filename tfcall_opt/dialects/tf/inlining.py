@@ -5,7 +5,7 @@ from __future__ import annotations
 from tfcall_opt.analysis.callgraph import components, named_symbols
 from tfcall_opt.analysis.effects import ELSEWHERE, OWN_EFFECTS
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, build_cast, tf
-from tfcall_opt.dialects.tf.placing import device_placement
+from tfcall_opt.dialects.tf.placing import MULTI_DEVICE, device_placement
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Placement, Reason
 from tfcall_opt.ir.attributes import TRUE, IntegerAttr
 from tfcall_opt.ir.builder import Builder
@@ -103,7 +103,7 @@ class _TensorFlowRules(InlineRules):
         return build_cast(build, value, type)
 
     def placement(self, call: Operation) -> Placement | None:
-        if call.info is LEGACY_CALL and call.attrs.get("_lower_as_multi_device_function") is not TRUE:
+        if call.info is LEGACY_CALL and call.attrs.get(MULTI_DEVICE) is not TRUE:
             return None
         return device_placement(call)
 

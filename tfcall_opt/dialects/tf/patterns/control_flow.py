@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tfcall_opt.analysis.callgraph import is_call
 from tfcall_opt.analysis.guards import Guarded
 from tfcall_opt.dialects.tf.calls import call_known_branch, call_known_side, carried_attributes, kept_markers
 from tfcall_opt.dialects.tf.ops import (
     BOOLEAN,
-    LEGACY_CALL,
     YIELD,
     build_cast,
     build_constant,
@@ -16,7 +16,7 @@ from tfcall_opt.dialects.tf.ops import (
     rewrite_as,
     tf,
 )
-from tfcall_opt.dialects.tf.placing import device_placement, give_to_plain_calls
+from tfcall_opt.dialects.tf.placing import device_placement, give_to_calls
 from tfcall_opt.dialects.tf.types import TfType
 from tfcall_opt.ir.attributes import TRUE
 from tfcall_opt.ir.context import Context
@@ -74,19 +74,16 @@ def _hand_down(op: Operation, block: Block, rewriter: Rewriter) -> bool:
     *ops, _ = block.ops()
     is_kept = bool(kept_markers(op, context))
     # Only a call can stand for the boundary that the user wants kept.
-    if is_kept and [inner.name for inner in ops if inner.name != "tf.Cast"] != ["func.call"]:
+    if is_kept and [is_call(inner) for inner in ops if inner.name != "tf.Cast"] != [True]:
         return False
     placement = device_placement(op) if device_of(op) else None
     if placement or is_kept or op.attrs.get("_XlaMustCompile") is TRUE:
         attrs = carried_attributes(op, context)
-        give_to_plain_calls(ops, {name: attrs[name] for name in attrs if name not in _SIDE_NAMES}, rewriter)
+        give_to_calls(ops, op, {name: attrs[name] for name in attrs if name not in _SIDE_NAMES}, rewriter)
     if placement:
-        placed = [inner for outer in block.ops()[:-1] for inner in outer.walk() if inner.info is not YIELD]
-        placement.place(placed)
-        for inner in placed:
-            # Without this, inlining the call would drop the device again.
-            if inner.info is LEGACY_CALL:
-                inner.set("_lower_as_multi_device_function", TRUE)
+        placement.place(
+            [inner for outer in block.ops()[:-1] for inner in outer.walk() if inner.info is not YIELD]
+        )
     return True
 
 
