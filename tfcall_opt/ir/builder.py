@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
 from tfcall_opt.ir.context import Context, context_of
-from tfcall_opt.ir.core import Block, Operation, Region, Value, encode_attribute
+from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.dialect import Hook
 from tfcall_opt.ir.invariants import check_signature
 from tfcall_opt.ir.locations import Location
-from tfcall_opt.ir.opinfo import OpInfo
+from tfcall_opt.ir.opinfo import OpInfo, encode_attribute
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import Type
 

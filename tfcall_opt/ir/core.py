@@ -6,11 +6,10 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr, FloatAttr, IntegerAttr
-from tfcall_opt.ir.conversion import check_text
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.elements import DenseAttr, ElementsAttr
 from tfcall_opt.ir.locations import UNKNOWN, Location
-from tfcall_opt.ir.opinfo import OpInfo
+from tfcall_opt.ir.opinfo import OpInfo, encode_attribute
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import I1, TensorType, Type
 
@@ -253,10 +252,6 @@ class Operation:
         assert anchor.block is not None
         return anchor.block.insert(self, anchor)
 
-    def insert_after(self, anchor: Operation) -> Operation:
-        assert anchor.block is not None
-        return anchor.block.insert(self, anchor.next)
-
     def detach(self) -> None:
         """Take this operation out of its block, keeping its operands and uses."""
         block, before, after = self.block, self.prev, self.next
@@ -463,15 +458,3 @@ class Region:
         ops = [op for block in self.blocks for outer in block.ops() for op in outer.walk_inner_first()]
         inside = {*self.blocks, *[block for op in ops for region in op.regions for block in region.blocks]}
         return list({value: None for op in ops for value in op.operands if value.block not in inside})
-
-
-def encode_attribute(info: OpInfo, name: str, value: object) -> Attribute:
-    """A Python value as an attribute of an op, or an error that names both."""
-    if not isinstance(name, str) or not name:
-        raise TypeError(f"an attribute of {info.name} needs a name, not {name!r:.60}")
-    try:
-        return info.encode(check_text(name), value)
-    except (TypeError, ValueError, OverflowError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        problem = "cannot hold so large a number" if isinstance(error, OverflowError) else error
-        raise kind(f"attribute {name!r} of {info.name} {problem}") from None

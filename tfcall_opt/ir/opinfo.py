@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
-from tfcall_opt.ir.conversion import to_attribute
+from tfcall_opt.ir.conversion import check_text, to_attribute
 from tfcall_opt.ir.elements import DenseArrayAttr
 from tfcall_opt.ir.interning import lazy
 from tfcall_opt.ir.spelling import Attribute
@@ -103,3 +103,15 @@ class OpInfo:
             ranges[group.removeprefix("*")] = range(start, start + size)
             start += size
         return ranges
+
+
+def encode_attribute(info: OpInfo, name: str, value: object) -> Attribute:
+    """A Python value as an attribute of an op, or an error that names both."""
+    if not isinstance(name, str) or not name:
+        raise TypeError(f"an attribute of {info.name} needs a name, not {name!r:.60}")
+    try:
+        return info.encode(check_text(name), value)
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        problem = "cannot hold so large a number" if isinstance(error, OverflowError) else error
+        raise kind(f"attribute {name!r} of {info.name} {problem}") from None
