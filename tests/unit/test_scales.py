@@ -44,6 +44,9 @@ def batch_norm(op, x, *parameters):
 KERNELS = {
     "AddV2": lambda op, x, y: x + y,
     "BiasAdd": lambda op, x, bias: x + channels(op, bias, x.ndim),
+    "BatchNormWithGlobalNormalization": lambda op, x, mean, variance, beta, gamma: (
+        (x - mean) / numpy.sqrt(variance + 0.5) * gamma ** op.attribute("scale_after_normalization") + beta
+    ),
     "Conv2D": lambda op, x, w: numpy.einsum(
         "nhwc,co->nhwo" if op.attribute("data_format") == "NHWC" else "nchw,co->nohw", x, w[0, 0]
     ),
@@ -82,6 +85,12 @@ def normalized(op, x, layout="NHWC", **attributes):
     return op("FusedBatchNormV3", x, *parameters, data_format=layout, **{"is_training": False, **attributes})
 
 
+def normalized_the_old_way(op, x, is_scaled):
+    parameters = normal(3), abs(normal(3)), normal(3), normal(3)
+    attributes = {"variance_epsilon": 0.5, "scale_after_normalization": is_scaled}
+    return op("BatchNormWithGlobalNormalization", x, *parameters, **attributes)
+
+
 def dense(op, x):
     return op("MatMul", x, normal(3, 3))
 
@@ -92,6 +101,8 @@ CASES = {
     "fused": (IMAGE, lambda op, x: normalized(op, op("BiasAdd", convolution(op, x), normal(3))), "Conv2D BiasAdd"),
     "channels first": (IMAGE, lambda op, x: normalized(op, convolution(op, x, "NCHW"), "NCHW"), "Conv2D BiasAdd"),
     "another layout": (IMAGE, lambda op, x: normalized(op, convolution(op, x, "NCHW")), "Conv2D FusedBatchNormV3"),
+    "old": (IMAGE, lambda op, x: normalized_the_old_way(op, convolution(op, x), True), "Conv2D BiasAdd"),
+    "old, without a scale": (IMAGE, lambda op, x: normalized_the_old_way(op, convolution(op, x), False), "Conv2D BiasAdd"),
     "training": (IMAGE, lambda op, x: normalized(op, convolution(op, x), is_training=True), "Conv2D FusedBatchNormV3"),
     "depthwise": (IMAGE, lambda op, x: op("Mul", op("DepthwiseConv2dNative", x, normal(1, 1, 3, 2), strides=[1] * 4, padding="SAME"), normal(6)), "DepthwiseConv2dNative"),
     "transposed weights": (ROWS, lambda op, x: op("RealDiv", op("MatMul", x, normal(3, 3), transpose_b=True), normal(3)), "MatMul"),

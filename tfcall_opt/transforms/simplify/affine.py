@@ -71,6 +71,11 @@ def affine_step(op: Operation, value: Value) -> Affine | None:
             return None
         scale = gamma / numpy.sqrt(variance + op.attribute("epsilon"))
         return _per_channel(op, value, scale, beta - mean * scale) if numpy.isfinite(scale).all() else None
+    if name == "tf.BatchNormWithGlobalNormalization" and is_first and len({c.shape for c in constants}) == 1:
+        mean, variance, beta, gamma = constants
+        scale = gamma if op.attribute("scale_after_normalization") else _ONE
+        scale = scale / numpy.sqrt(variance + op.attribute("variance_epsilon"))
+        return Affine(scale, beta - mean * scale) if numpy.isfinite(scale).all() else None
     return None
 
 
