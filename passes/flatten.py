@@ -19,6 +19,7 @@ _NOTHING_FETCHED = (
     "fetches nothing, so it stays whole; name its outputs in its tf_executor.fetch,"
     " or give the GraphDef itself as the input, with --outputs=NAME"
 )
+_STAYS = "stays a graph:"
 _NOTHING_PUBLIC = (
     "no function was public, so nothing is left; remove `private` from the functions to keep,"
     " or give the SavedModel's folder itself as the input"
@@ -42,6 +43,9 @@ class Flatten(InliningPass):
         for launch in module.find("tf_device.launch_func") if "tf_device" in self.context.dialects else ():
             call_launched_function(launch, self.context, carried_attributes(launch, self.context))
         self._repeat(module)
+        remarks = self.current_run.findings.remarks
+        # Those of an earlier run may be about graphs that have gone since.
+        remarks[:] = [remark for remark in remarks if _STAYS not in remark.message or not self.lift_graphs]
         for graph in graphs:
             if graph.block is not None:
                 self._say_why_it_stayed(graph)
@@ -68,7 +72,7 @@ class Flatten(InliningPass):
             warning = Diagnostic("warning", f"{subject} {_NOTHING_FETCHED}", graph.location)
             _add_once(self.context.warnings, warning)
         elif node := v1_control_flow(graph):
-            message = f"{subject} stays a graph: {node.name} is v1 control flow, which has no other form"
+            message = f"{subject} {_STAYS} {node.name} is v1 control flow, which has no other form"
             _add_once(self.current_run.findings.remarks, Diagnostic("remark", message, node.location))
 
     @property

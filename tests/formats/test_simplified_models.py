@@ -96,3 +96,30 @@ def convolution(channels):
 def test_tensorflow_may_not_fuse_a_grouped_convolution(tmp_path, channels, pipeline, is_guarded):
     written = as_graphdef(load_graph(tmp_path, convolution(channels)), tmp_path, pipeline)
     assert ("_grappler_do_not_remove" in by_name(written)["conv"].attr) == is_guarded
+
+
+LOOP = """
+module attributes {tf_saved_model.semantics} {
+  func.func @serve(%x: tensor<i1> {tf_saved_model.index_path = ["x"]}) -> (tensor<i1> {tf_saved_model.index_path = ["y"]})
+      attributes {tf_saved_model.exported_names = ["serving_default"]} {
+    %0 = "tf.While"(%x) <{cond = @again, body = @step, is_stateless = false}> {_lower_using_switch_merge = true}
+      : (tensor<i1>) -> tensor<i1>
+    return %0 : tensor<i1>
+  }
+  func.func private @again(%x: tensor<i1>) -> tensor<i1> {
+    return %x : tensor<i1>
+  }
+  func.func private @step(%x: tensor<i1>) -> tensor<i1> {
+    EFFECT
+    %0 = "tf.LogicalNot"(%x) : (tensor<i1>) -> tensor<i1>
+    return %0 : tensor<i1>
+  }
+}
+"""
+
+
+@pytest.mark.parametrize("effect", ["", '"tf.Assert"(%x, %x) : (tensor<i1>, tensor<i1>) -> ()'])
+def test_a_frozen_loop_is_lowered_only_for_its_effects(tmp_path, effect):
+    written = as_graphdef(tfcall_opt.parse(LOOP.replace("EFFECT", effect)), tmp_path)
+    [loop] = [node for node in written.node if node.op == "While"]
+    assert ("_lower_using_switch_merge" in loop.attr) == bool(effect)

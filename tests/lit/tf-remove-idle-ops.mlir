@@ -108,3 +108,21 @@ func.func @negated(%x: tensor<4xf32>) -> tensor<4xf32> {
   %1 = "tf.Mul"(%0, %three) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
   return %1 : tensor<4xf32>
 }
+
+// -----
+
+// A named table is one table, and a placement hint makes no other op. Each list stays a list of its own.
+// CHECK-LABEL: @twins
+// CHECK: "tf.Use"(%0, %0, %1, %2, %3, %3, %4, %5)
+func.func @twins(%n: tensor<i32>) {
+  %0 = "tf.HashTableV2"() <{key_dtype = i64, value_dtype = i64, shared_name = "words"}> : () -> tensor<!tf_type.resource>
+  %1 = "tf.HashTableV2"() <{key_dtype = i64, value_dtype = i64, shared_name = "words"}> : () -> tensor<!tf_type.resource>
+  %2 = "tf.HashTableV2"() <{key_dtype = i64, value_dtype = i64}> : () -> tensor<!tf_type.resource>
+  %3 = "tf.HashTableV2"() <{key_dtype = i64, value_dtype = i64}> : () -> tensor<!tf_type.resource>
+  %4 = "tf.Square"(%n) : (tensor<i32>) -> tensor<i32>
+  %5 = "tf.Square"(%n) {_class = ["loc:@n"]} : (tensor<i32>) -> tensor<i32>
+  %6 = "tf.TensorListReserve"(%n, %n) : (tensor<i32>, tensor<i32>) -> tensor<!tf_type.variant<tensor<*xf32>>>
+  %7 = "tf.TensorListReserve"(%n, %n) : (tensor<i32>, tensor<i32>) -> tensor<!tf_type.variant<tensor<*xf32>>>
+  "tf.Use"(%0, %1, %2, %3, %4, %5, %6, %7) : (tensor<!tf_type.resource>, tensor<!tf_type.resource>, tensor<!tf_type.resource>, tensor<!tf_type.resource>, tensor<i32>, tensor<i32>, tensor<!tf_type.variant<tensor<*xf32>>>, tensor<!tf_type.variant<tensor<*xf32>>>) -> ()
+  return
+}

@@ -58,3 +58,25 @@ func.func private @sum(%a: tensor<f32>, %b: tensor<f32>) -> (tensor<f32>, tensor
 func.func private @keep(%a: tensor<f32>, %b: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
   return %a, %a : tensor<f32>, tensor<f32>
 }
+
+// -----
+
+// The counter and the limit keep their places although nothing needs them. Another bound moves in.
+// CHECK-LABEL: @counted
+// CHECK: "tf.While"(%arg0, %arg1, %arg2)
+// CHECK: @below(%arg0: tensor<i32>, %arg1: tensor<i32>, %arg2: tensor<f32>)
+// CHECK-NEXT: dense<8.0
+func.func @counted(%count: tensor<i32>, %limit: tensor<i32>, %x: tensor<f32>) -> tensor<f32> {
+  %bound = "tf.Const"() <{value = dense<8.0> : tensor<f32>}> : () -> tensor<f32>
+  %0:4 = "tf.While"(%count, %limit, %x, %bound) <{cond = @below, body = @grow, is_stateless = true}> : (tensor<i32>, tensor<i32>, tensor<f32>, tensor<f32>) -> (tensor<i32>, tensor<i32>, tensor<f32>, tensor<f32>)
+  return %0#2 : tensor<f32>
+}
+func.func private @below(%count: tensor<i32>, %limit: tensor<i32>, %x: tensor<f32>, %bound: tensor<f32>) -> tensor<i1> {
+  %0 = "tf.Less"(%x, %bound) : (tensor<f32>, tensor<f32>) -> tensor<i1>
+  return %0 : tensor<i1>
+}
+func.func private @grow(%count: tensor<i32>, %limit: tensor<i32>, %x: tensor<f32>, %bound: tensor<f32>) -> (tensor<i32>, tensor<i32>, tensor<f32>, tensor<f32>) {
+  %0 = "tf.Square"(%count) : (tensor<i32>) -> tensor<i32>
+  %1 = "tf.Exp"(%x) : (tensor<f32>) -> tensor<f32>
+  return %0, %limit, %1, %bound : tensor<i32>, tensor<i32>, tensor<f32>, tensor<f32>
+}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tfcall_opt.analysis.dominance import dominating_scopes
 from tfcall_opt.analysis.effects import Effects, declared_effects, is_structural
@@ -15,13 +15,20 @@ _Key = tuple[object, ...]
 
 
 class Merger:
-    """With `effects_of` for `effects`, it also takes ops that only an OpDef or a callee shows harmless."""
+    """With `effects_of` for `effects`, it also takes ops that only an OpDef or a callee shows harmless.
+
+    Ops may differ in the attributes named by `hints`.
+    """
 
     def __init__(
-        self, context: Context, effects: Callable[[Operation, Context], Effects] = declared_effects
+        self,
+        context: Context,
+        effects: Callable[[Operation, Context], Effects] = declared_effects,
+        hints: Sequence[str] = (),
     ) -> None:
         self._context = context
         self._effects = effects
+        self._hints = hints
         self._doomed: list[Operation] = []
         self.erased = self.merged = 0
 
@@ -59,7 +66,8 @@ class Merger:
     def _merge(self, op: Operation, earlier: dict[_Key, Operation]) -> None:
         is_unordered = op.info.is_commutative and len(op.operands) == 2
         operands = sorted(op.operands, key=id) if is_unordered else op.operands
-        first = earlier.setdefault((op.info, op.attrs, op.result_types, *operands), op)
+        attrs = op.attrs.without(*self._hints) if self._hints else op.attrs
+        first = earlier.setdefault((op.info, attrs, op.result_types, *operands), op)
         if first is not op:
             for result, replacement in zip(op.results, first.results, strict=True):
                 result.replace_uses(replacement)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfcall_opt.analysis.effects import function_effects
 from tfcall_opt.dialects.tf.saved_model import ASSET
 from tfcall_opt.dialects.tf.types import is_reference, is_resource
 from tfcall_opt.formats.graph.choice import ModelChoice
@@ -20,6 +21,8 @@ from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.symbols import symbol_name
 from tfcall_opt.ir.types import element_of
 
+_LOWERED = "_lower_using_switch_merge"
+
 
 def export_graphdef(exporter: Exporter, contents: Contents, choice: ModelChoice) -> Message:
     proto = GraphDef()
@@ -36,7 +39,22 @@ def export_graphdef(exporter: Exporter, contents: Contents, choice: ModelChoice)
         _add_signature(exporter, contents, signatures[key], proto)
         exporter.refuse_empty_tables()
     exporter.fill_graph(proto)
+    if not contents.is_graphdef:
+        _keep_control_flow_whole(proto, exporter)
     return proto
+
+
+def _keep_control_flow_whole(proto: Message, exporter: Exporter) -> None:
+    """Converters run Grappler first, and cannot follow the v1 nodes that it would lower a loop to.
+
+    Lowering also gives each op a copy of its functions' state, so one that may write is left to it.
+    """
+    context, in_library = exporter.context, [node for f in proto.library.function for node in f.node_def]
+    functions = context.symbols.table(exporter.root).symbols
+    for node in [node for node in (*proto.node, *in_library) if _LOWERED in node.attr]:
+        names = [f.name for value in node.attr.values() for f in (value.func, *value.list.func) if f.name]
+        if names and not any(function_effects(functions.get(name), context).may_write for name in names):
+            del node.attr[_LOWERED]
 
 
 def _add_signature(exporter: Exporter, contents: Contents, function: Operation, proto: Message) -> None:

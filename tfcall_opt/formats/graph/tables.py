@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 
+from tfcall_opt.dialects.tf.handles import is_handle
 from tfcall_opt.dialects.tf.ops import build_constant, tf
 from tfcall_opt.dialects.tf.saved_model import ASSET
-from tfcall_opt.dialects.tf.types import ShapeAttr, is_reference, is_resource
+from tfcall_opt.dialects.tf.types import ShapeAttr, is_reference
 from tfcall_opt.dialects.upstream.func.ops import FUNC, RETURN
 from tfcall_opt.formats.graph.assets import asset_path
 from tfcall_opt.formats.graph.checkpoint import map_file
@@ -47,10 +48,6 @@ def table_initializer(
         yield function
     finally:
         function.discard()
-
-
-def _is_handle(value: Value) -> bool:
-    return is_resource(value.type) or is_reference(element_of(value.type))
 
 
 class _Replay:
@@ -132,7 +129,7 @@ class _Replay:
             columns = read_vocabulary(asset_path(self._contents.root, asset), op, _dtypes(table, op))
             build.create(tf.op(_FROM_CONSTANTS[op.name]), [table, *[_constant(build, c) for c in columns]])
         elif effects.may_write:
-            if any(_is_handle(operand) and operand in self._copies for operand in op.operands):
+            if any(is_handle(operand.type) and operand in self._copies for operand in op.operands):
                 raise op.error(
                     "needs a file or a variable, which a GraphDef cannot hold; use --emit=saved-model"
                 )

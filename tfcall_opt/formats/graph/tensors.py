@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 import numpy
 
 from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT, BY_NUMBER, REFERENCE_OFFSET
-from tfcall_opt.dialects.tf.types import TfType, with_reference, without_reference
+from tfcall_opt.dialects.tf.types import MAX_RANK, TfType, with_reference, without_reference
 from tfcall_opt.formats.graph.protos import MAX_MESSAGE_BYTES, Message, TensorProto, parse_text
 from tfcall_opt.formats.graph.streaming import LargeTensors
 from tfcall_opt.formats.graph.varints import Cursor
@@ -33,7 +33,6 @@ from tfcall_opt.ir.types import IntegerType, Shape, TensorType, Type, element_of
 
 STRING = TfType("string")
 VARIANT = TfType("variant")
-_MAX_RANK = 254
 # OpenCV cannot read a tensor that lists fewer values than it has, so only large splats are written short.
 _MAX_SPELLED_SPLAT_BYTES = 1 << 14
 _CHUNK_BYTES = 1 << 20
@@ -90,7 +89,7 @@ def shape_to_proto(shape: Shape | None, proto: Message) -> None:
 def tensor_type(dtype: int, shape: Message) -> TensorType:
     """The type of a stored tensor, whose shape is static."""
     sizes = tuple([dim.size for dim in shape.dim])
-    if len(sizes) > _MAX_RANK or min(sizes, default=0) < 0 or math.prod(filter(None, sizes)) >> 63:
+    if len(sizes) > MAX_RANK or min(sizes, default=0) < 0 or math.prod(filter(None, sizes)) >> 63:
         raise ValueError(f"has the impossible shape {list(sizes)!s:.100}")
     return TensorType(sizes, without_reference(element_from_dtype(dtype)))
 

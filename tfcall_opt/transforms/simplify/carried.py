@@ -15,6 +15,7 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Value
 from tfcall_opt.ir.elements import ElementsAttr
 from tfcall_opt.ir.symbols import has_body, visibility
+from tfcall_opt.ir.types import I32, TensorType
 from tfcall_opt.rewrite.folding import constant_of, is_elided
 
 # A larger constant stays outside, so that a weight is not stored once for each function that uses it.
@@ -113,14 +114,16 @@ def _copy_constant_in(
 def _trim_loops(loops: list[Operation], functions: Sequence[Operation], context: Context) -> int:
     condition, body = (function.body for function in functions)
     end, count = body.terminator, len(body.arguments)
+    usual = _counter_and_limit(body)
     for index, argument in enumerate(body.arguments):
         if end.operands[index] is argument:
-            # The condition keeps its arguments: converters look there for the limit on iterations.
-            _copy_constant_in([loop.operands[index] for loop in loops], [argument], spared=end)
+            # Converters look in the condition for the limit on iterations.
+            takers = [argument] if index in usual else [argument, condition.arguments[index]]
+            _copy_constant_in([loop.operands[index] for loop in loops], takers, spared=end)
             for loop in loops:
                 if loop.results[index].uses:
                     hand_over_uses(loop.results[index], loop.operands[index], loop)
-    kept = _needed(loops, condition, body, context)
+    kept = _needed(loops, condition, body, context, usual)
     # TensorFlow's loops carry at least one value.
     if not kept or len(kept) == count:
         return 0
@@ -129,6 +132,13 @@ def _trim_loops(loops: list[Operation], functions: Sequence[Operation], context:
     for loop in loops:
         _narrow(loop, kept, kept)
     return count - len(kept)
+
+
+def _counter_and_limit(body: Block) -> tuple[int, ...]:
+    """TensorFlow's loops begin with these two, and tf2onnx takes them by their position."""
+    first = [argument.type for argument in body.arguments[:2]]
+    is_usual = first == [TensorType((), I32)] * 2 and body.terminator.operands[1] is body.arguments[1]
+    return (0, 1) if is_usual else ()
 
 
 def _trim_region_loop(loop: Operation, context: Context) -> int:
@@ -146,10 +156,12 @@ def _trim_region_loop(loop: Operation, context: Context) -> int:
     return len(dropped)
 
 
-def _needed(loops: list[Operation], condition: Block, body: Block, context: Context) -> list[int]:
+def _needed(
+    loops: list[Operation], condition: Block, body: Block, context: Context, spared: Iterable[int] = ()
+) -> list[int]:
     """The carried values that a result, the condition or an effect needs. Erases what only fed the others."""
     end, live = body.terminator, set[Operation]()
-    needed = {at for at, argument in enumerate(condition.arguments) if argument.uses}
+    needed = {*spared, *[at for at, argument in enumerate(condition.arguments) if argument.uses]}
     needed |= {result.index for loop in loops for result in loop.results if result.uses}
     ops = body.ops()[:-1]
     pending_ops = [op for op in ops if effects_of(op, context).may_write]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.shapes.lattice import common, refined, refined_element
 from tfcall_opt.dialects.tf.shapes.sizes import (
-    MAX_RANK,
     UNKNOWN,
     AxisSize,
     ContradictionError,
@@ -19,7 +18,7 @@ from tfcall_opt.dialects.tf.shapes.sizes import (
     from_shape,
     spell,
 )
-from tfcall_opt.dialects.tf.types import is_reference
+from tfcall_opt.dialects.tf.types import MAX_RANK, is_reference
 from tfcall_opt.ir.core import Value
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.types import IntegerType, Shape, TensorType, Type, shapes_compatible

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from tfcall_opt.dialects.tf.opinfo import definition_of
 from tfcall_opt.dialects.tf.shapes.facts import Fact, Facts
 from tfcall_opt.dialects.tf.shapes.sizes import (
-    MAX_RANK,
     UNKNOWN,
     ContradictionError,
     Size,
@@ -18,7 +17,7 @@ from tfcall_opt.dialects.tf.shapes.sizes import (
     known,
     spell,
 )
-from tfcall_opt.dialects.tf.types import ShapeAttr
+from tfcall_opt.dialects.tf.types import MAX_RANK, ShapeAttr
 from tfcall_opt.ir.attributes import ArrayAttr, FloatAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.spelling import Attribute

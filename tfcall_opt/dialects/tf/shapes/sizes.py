@@ -8,9 +8,6 @@ from itertools import zip_longest
 from tfcall_opt.ir.core import Value
 from tfcall_opt.ir.types import Shape
 
-# TensorFlow stores a rank in a byte, with 255 for one that is not known.
-MAX_RANK = 254
-
 
 class ContradictionError(Exception):
     """An op would fail on every operand of these shapes. The message continues "'tf.Name' op ..."."""
