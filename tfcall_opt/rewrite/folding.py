@@ -59,7 +59,11 @@ def fold(op: Operation, folders: Sequence[Folder], rewriter: Rewriter) -> bool:
 def put_constant_last(op: Operation) -> bool:
     """For a commutative op. With more than two operands, another order may round differently."""
     first = op.operands[0].op if len(op.operands) == 2 else None
-    if first is None or not first.info.is_constant or constant_of(op.operands[1]) is not None:
+    if (
+        first is None
+        or not first.info.is_constant
+        or ((second := op.operands[1].op) and second.info.is_constant)
+    ):
         return False
     op.set_operands(op.operands[::-1])
     return True
