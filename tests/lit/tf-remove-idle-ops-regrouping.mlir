@@ -59,3 +59,21 @@ func.func @other_channels(%x: tensor<?x4xf32>, %bias: tensor<2xf32>) -> tensor<?
   %2 = "tf.Reshape"(%1, %rows) : (tensor<?x2xf32>, tensor<2xi32>) -> tensor<?x4xf32>
   return %2 : tensor<?x4xf32>
 }
+
+// -----
+
+// Floats would round differently.
+// CHECK-LABEL: @terms
+// CHECK: %0 = "tf.AddV2"(%cst, %cst)
+// CHECK-NEXT: %1 = "tf.AddV2"(%arg0, %0)
+// CHECK-NEXT: %2 = "tf.AddV2"(%arg1, %cst_0)
+// CHECK-NEXT: %3 = "tf.AddV2"(%2, %cst_0)
+func.func @terms(%n: tensor<i32>, %x: tensor<f32>) -> (tensor<i32>, tensor<f32>) {
+  %three = "tf.Const"() <{value = dense<3> : tensor<i32>}> : () -> tensor<i32>
+  %tenth = "tf.Const"() <{value = dense<0.1> : tensor<f32>}> : () -> tensor<f32>
+  %0 = "tf.AddV2"(%n, %three) : (tensor<i32>, tensor<i32>) -> tensor<i32>
+  %1 = "tf.AddV2"(%0, %three) : (tensor<i32>, tensor<i32>) -> tensor<i32>
+  %2 = "tf.AddV2"(%x, %tenth) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+  %3 = "tf.AddV2"(%2, %tenth) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+  return %1, %3 : tensor<i32>, tensor<f32>
+}

@@ -88,3 +88,20 @@ func.func @dead_fetch(%x: tensor<f32>) -> tensor<f32> {
   }
   return %0 : tensor<f32>
 }
+
+// -----
+
+// The sine takes the value that the pivot hands on, so it need not wait for the pivot too.
+// CHECK-LABEL: @implied_pivot
+// CHECK-NOT: tf.Identity
+// CHECK: tf_executor.island wraps "tf.Sin"(%trueOutput)
+func.func @implied_pivot(%x: tensor<f32>, %p: tensor<i1>) -> tensor<f32> {
+  %0 = tf_executor.graph {
+    %false, %true, %switched = tf_executor.Switch %x, %p : (tensor<f32>, tensor<i1>) -> (tensor<f32>, tensor<f32>, !tf_executor.control)
+    %pivot, %taken = tf_executor.island wraps "tf.Identity"(%true) : (tensor<f32>) -> tensor<f32>
+    %sine, %done = tf_executor.island(%taken) wraps "tf.Sin"(%true) : (tensor<f32>) -> tensor<f32>
+    %merged, %index, %joined = tf_executor.Merge %false, %sine : tensor<f32>
+    tf_executor.fetch %merged : tensor<f32>
+  }
+  return %0 : tensor<f32>
+}

@@ -243,7 +243,11 @@ class Emitter:
             self.gate(self.nodes[start:], gate, spares_state=True)
         if effects.may_read:
             anchors = [self._anchor(self.ports[result], graph) for result in graph.results]
-            order.add(self.add(no_op([*gate, *fetched, *anchors], graph.location)), effects)
+            ends = [*dict.fromkeys([*gate, *fetched, *anchors])]
+            # After a gate, the order may add control edges, which a Merge would not wait for.
+            order.add(
+                ends[0] if len(ends) == 1 and not gate else self.add(no_op(ends, graph.location)), effects
+            )
 
 
 def _changes_dtype(cast: Operation) -> bool:

@@ -1,4 +1,4 @@
-"""Moving elementwise ops across ops that only arrange elements, where that saves an op. Every bit is kept."""
+"""Changing the order or grouping of ops where that saves one. Every bit of each result is kept."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.ops import device_of
 from tfcall_opt.ir.core import Operation, Value
-from tfcall_opt.ir.types import Type
-from tfcall_opt.rewrite.folding import constant_int
+from tfcall_opt.ir.types import IntegerType, Type, element_of
+from tfcall_opt.rewrite.folding import constant_int, dense_constant
 from tfcall_opt.rewrite.patterns import PatternSet
 from tfcall_opt.rewrite.rewriter import Rewriter
 from tfcall_opt.transforms.simplify.idle import RESHAPING
@@ -99,3 +99,19 @@ def _fits_bias(addition: Operation, source: Value, reshaped: Value) -> bool:
     if addition.attribute("data_format") != "NHWC" or len(before) < 2 or not after:
         return False
     return before[-1] is not None and before[-1] == after[-1]
+
+
+@REGROUPING.rewrites("tf.AddV2")
+def add_constants_first(op: Operation, rewriter: Rewriter) -> bool:
+    """For integers, as in working out the padding of a dilated convolution."""
+    inner, outer = _private_source(op.operands[0], op), op.operands[1]
+    if inner is None or inner.info is not op.info or not isinstance(element_of(outer.type), IntegerType):
+        return False
+    source, term = inner.operands
+    if dense_constant(source) or not (
+        dense_constant(term) and dense_constant(outer) and term.type is outer.type
+    ):
+        return False
+    total = rewriter.before(op).create(op.info, [term, outer], [outer.type])
+    rewriter.set_operands(op, [source, total.result])
+    return True

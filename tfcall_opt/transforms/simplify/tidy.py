@@ -11,15 +11,17 @@ from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import element_of
 from tfcall_opt.rewrite.folding import is_elided
 from tfcall_opt.transforms.simplify.idle import HINTS, IDENTITIES, takes_any_shape
-from tfcall_opt.transforms.simplify.nodes import ENTER, MERGE, SWITCHES, controls_of
+from tfcall_opt.transforms.simplify.nodes import ENTER, MERGE, SWITCHES, controls_of, inputs_of
 
 
 def tidy_graph(graph: Operation, context: Context) -> None:
     _drop_idle_fetches(graph, context)
     first: dict[tuple[object, ...], Operation] = {}
     for node in graph.body.ops()[:-1]:
-        if node.info is ISLAND and _skip_relay(node):
-            continue
+        if node.info is ISLAND:
+            _drop_implied_controls(node)
+            if _skip_relay(node):
+                continue
         key = _key(node, context)
         twin = node if key is None else first.setdefault(key, node)
         if twin is not node:
@@ -52,6 +54,23 @@ def _relayed(island: Operation) -> list[Value] | None:
     if only is None or only.name not in (*IDENTITIES, "tf.NoOp") or len(only.operands) != len(only.results):
         return None
     return None if any(is_reference(element_of(value.type)) for value in only.operands) else only.operands
+
+
+def _drop_implied_controls(island: Operation) -> None:
+    """Waiting for a node adds nothing to taking its result, or the value that it only hands on."""
+    taken = {*inputs_of(island)} if island.operands else set()
+
+    def is_implied(control: Value) -> bool:
+        source = control.op
+        if source is None or source.info is not ISLAND:
+            return False
+        if (wrapped_op(source) or _relayed(source)) and not taken.isdisjoint(source.results[:-1]):
+            return True
+        values = None if source.operands else _relayed(source)
+        return bool(values) and taken.issuperset(values or ())
+
+    if taken and (wrapped_op(island) or _relayed(island)):
+        island.set_operands([control for control in island.operands if not is_implied(control)])
 
 
 def _skip_relay(island: Operation) -> bool:
