@@ -139,7 +139,20 @@ def _array_element(op: Site) -> Sizes | None:
 
 @rule("TensorArrayReadV3")
 def _array_read(op: Site) -> Learned:
-    return _array_element(op)
+    return equal_shape(_array_element(op), _scattered_element(op))
+
+
+def _scattered_element(read: Site) -> Sizes | None:
+    """In an array of identical elements, the first that is written fixes the shape of all."""
+    array, scatter = _maker(read.op.operands[0]), _maker(read.op.operands[2])
+    if array is None or scatter is None or array.name != "tf.TensorArrayV3":
+        return None
+    if scatter.name != "tf.TensorArrayScatterV3" or _maker(scatter.operands[0]) is not array:
+        return None
+    if not array.attribute("identical_element_shapes"):
+        return None
+    rows = scatter.operands[2].type.shape
+    return from_shape(rows[1:]) if rows and rows[0] else None
 
 
 @rule("TensorArrayGatherV3")
