@@ -4,6 +4,7 @@ import pytest
 from graphs import (
     FLOAT,
     MODELS,
+    ancestors,
     as_graphdef,
     by_name,
     graph,
@@ -123,3 +124,28 @@ def test_a_frozen_loop_is_lowered_only_for_its_effects(tmp_path, effect):
     written = as_graphdef(tfcall_opt.parse(LOOP.replace("EFFECT", effect)), tmp_path)
     [loop] = [node for node in written.node if node.op == "While"]
     assert ("_lower_using_switch_merge" in loop.attr) == bool(effect)
+
+
+SHARED_CONSTANT = """
+func.func @main(%x: tensor<f32>) -> tensor<f32> attributes {tf.entry_function = {inputs = "x", outputs = "y"}} {
+  %two = "tf.Const"() <{value = dense<2.0> : tensor<f32>}> : () -> tensor<f32>
+  %0 = tf_executor.graph {
+    %inside, %entered = tf_executor.Enter %x frame "loop" : tensor<f32>
+    %sum, %added = tf_executor.island {
+      %1 = "tf.Sin"(%two) : (tensor<f32>) -> tensor<f32>
+      %2 = "tf.AddV2"(%inside, %1) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+      tf_executor.yield %2 : tensor<f32>
+    }
+    %outside, %left = tf_executor.Exit %sum : tensor<f32>
+    tf_executor.fetch %outside : tensor<f32>
+  }
+  return %0 : tensor<f32>
+}
+"""
+
+
+def test_a_constant_that_a_v1_loop_shares_is_copied_into_its_frame(tmp_path):
+    written = as_graphdef(tfcall_opt.parse(SHARED_CONSTANT), tmp_path)
+    [sine] = [node for node in written.node if node.op == "Sin"]
+    for source in ancestors(written, sine.name).values():
+        assert source.op == "Placeholder" or "Enter" in ops_run_by(written, source.name)

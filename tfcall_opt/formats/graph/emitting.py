@@ -10,7 +10,7 @@ from tfcall_opt.dialects.tf.ops import CAST
 from tfcall_opt.dialects.tf.types import TfType, is_reference
 from tfcall_opt.formats.graph import conventions
 from tfcall_opt.formats.graph.definitions import BACK_EDGES, owns_state, plain_element
-from tfcall_opt.formats.graph.frames import with_constants_in_frames
+from tfcall_opt.formats.graph.frames import is_free_constant, with_constants_in_frames
 from tfcall_opt.formats.graph.fusion import guarded_from_fusion
 from tfcall_opt.formats.graph.kinds import Kinds
 from tfcall_opt.formats.graph.nodes import Claim, Node, Port, identity, no_op, valid_name, wanted_name
@@ -187,7 +187,8 @@ class Emitter:
         inner, self.nodes[start:] = self.nodes[start:], []
         yielded = [self.ports[value] for value in body.terminator.operands]
         if has_frames:
-            captured = dict.fromkeys([self.ports[value] for value in island.regions[0].captured_values()])
+            ports = [self.ports[value] for value in island.regions[0].captured_values()]
+            captured = dict.fromkeys([port for port in ports if not is_free_constant(port[0])])
             own = {*inner}
             firsts = [node.inputs for node in inner if own.isdisjoint(node.sources())]
             firsts += [[port] for port in yielded if port[0] not in own]

@@ -8,6 +8,11 @@ from tfcall_opt.formats.graph.definitions import BACK_EDGES
 from tfcall_opt.formats.graph.nodes import Claim, Node
 
 
+def is_free_constant(node: Node) -> bool:
+    """It is never dead, and in no loop."""
+    return node.kind.op == "Const" and not node.controls
+
+
 def with_constants_in_frames(nodes: Sequence[Node]) -> list[Node]:
     """`nodes`, and before each in a loop that uses a constant from outside, a copy that is in the loop."""
     depths: dict[Node, int] = {}
@@ -18,7 +23,7 @@ def with_constants_in_frames(nodes: Sequence[Node]) -> list[Node]:
             source for source in node.sources() if depths.get(source) and source.kind.op not in BACK_EDGES
         ]
         for position, (source, _) in enumerate(node.inputs if inside else ()):
-            if source.kind.op == "Const" and not source.controls:
+            if is_free_constant(source):
                 copy = Node(source.kind, [], source.types, source.location, source.name, Claim.MADE_UP)
                 copy.controls, node.inputs[position] = inside[:1], (copy, 0)
                 placed.append(copy)
