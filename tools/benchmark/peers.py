@@ -14,7 +14,7 @@ from pathlib import Path
 Work = Callable[[], object]
 _WARM_UP = """func.func @main(%x: tensor<f32>) -> tensor<f32> {
   %0 = tf_executor.graph {
-    %y, %done = tf_executor.island wraps "tf.Sin"(%x) : (tensor<f32>) -> tensor<f32>
+    %y, %done = tf_executor.island wraps "tf.Mul"(%x, %x) : (tensor<f32>, tensor<f32>) -> tensor<f32>
     tf_executor.fetch %y : tensor<f32>
   }
   return %0 : tensor<f32>
