@@ -16,13 +16,14 @@ ROOT = Path(__file__).resolve().parent.parent
 # Python code cannot subclass a compiled class, and types and attributes need their metaclass. So what
 # plugins, dialects and formats extend is left out.
 COMPILED = {
-    "ir": "cloning context core locations symbols",
-    "analysis": "callgraph guards verify",
+    "ir": "cloning context core invariants locations symbols",
+    "analysis": "callgraph dominance guards verify",
     "rewrite": "folding greedy rewriter",
     "inline": "splice",
     "formats/text": "attribute_parser elements_parser file_parser generic lines location_aliases"
     " location_parser names parser printer reader scanner scopes state type_parser",
-    "dialects/tf/executor": "lifting",
+    "dialects/tf/executor": "joining lifting",
+    "dialects/tf/patterns": "matching",
 }
 _SETUP = """
 from mypyc.build import mypycify
