@@ -7,12 +7,12 @@ from collections.abc import Container
 from tfcall_opt.dialects.tf.executor.ops import ISLAND, SOURCE, wrapped_op
 from tfcall_opt.ir.core import Operation
 
-_ENTRY_MARKS = ("tf.entry_function", "tf_saved_model.exported_names")
+ENTRY_MARKS = ("tf.entry_function", "tf_saved_model.exported_names")
 
 
 def is_entry(function: Operation | None) -> bool:
     """Whether this is a whole model's graph, which runs only what its fetches need."""
-    return function is not None and any(name in function.attrs for name in _ENTRY_MARKS)
+    return function is not None and any(name in function.attrs for name in ENTRY_MARKS)
 
 
 def unfetched_nodes(graph: Operation, preserved: Container[str] = ()) -> list[Operation]:

@@ -9,6 +9,7 @@ from heapq import heappop, heappush
 
 from tfcall_opt.analysis.callgraph import components, functions_in, users_by_symbol
 from tfcall_opt.dialects.tf.executor.ops import GRAPH, SINK, SOURCE, data_operands
+from tfcall_opt.dialects.tf.executor.pruning import ENTRY_MARKS
 from tfcall_opt.dialects.tf.ops import CAST, build_cast
 from tfcall_opt.dialects.tf.shapes.certainty import ops_sure_to_run
 from tfcall_opt.dialects.tf.shapes.facts import (
@@ -39,12 +40,10 @@ from tfcall_opt.rewrite.folding import put_constant_last
 
 Types = Sequence[Type]
 
-_ENTRY_MARKERS = ("tf.entry_function", "tf_saved_model.exported_names")
-
 
 def is_entry(function: Operation) -> bool:
     """Whether callers outside the module may pass it anything that its types allow."""
-    is_marked = symbol_name(function) == "main" or any(name in function.attrs for name in _ENTRY_MARKERS)
+    is_marked = symbol_name(function) == "main" or any(name in function.attrs for name in ENTRY_MARKS)
     return is_marked or visibility(function) == "public"
 
 
