@@ -1,11 +1,11 @@
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.handles import ALIASES
+from tfcall_opt.dialects.tf.state.handles import ALIASES
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.flattening import FlatteningPass
 from tfcall_opt.pipeline.manager import MODULE
 from tfcall_opt.pipeline.spec import PassSpec, Pipeline
-from tfcall_opt.transforms.freezing.freezer import Freezer
+from tfcall_opt.transforms.freeze.freezer import Freezer
 
 # For each kind of branch, the operand that selects.
 _SELECTORS = {

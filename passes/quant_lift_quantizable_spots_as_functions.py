@@ -6,7 +6,7 @@ from tfcall_opt.ir.symbols import symbol_name
 from tfcall_opt.ir.types import F32, element_of
 from tfcall_opt.pipeline.base import Pass, option
 from tfcall_opt.rewrite.folding import constant_of
-from tfcall_opt.transforms.quantizable_spots import OPSETS, SPOTS, Lifter, Spot
+from tfcall_opt.transforms.quantize.spots import OPSETS, SPOTS, Lifter, Spot
 
 
 class QuantLiftQuantizableSpotsAsFunctions(Pass):

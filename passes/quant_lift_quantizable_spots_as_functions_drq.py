@@ -3,7 +3,7 @@ from __future__ import annotations
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.pipeline.base import Pass, option
-from tfcall_opt.transforms.quantizable_spots import ALONE, OPSETS, SPOTS, Lifter, Spot
+from tfcall_opt.transforms.quantize.spots import ALONE, OPSETS, SPOTS, Lifter, Spot
 
 _SPOTS = [
     spot._replace(tails=(ALONE,), needs_constant_weight=True) for spot in SPOTS if spot.name != "einsum"

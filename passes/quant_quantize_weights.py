@@ -17,7 +17,7 @@ from tfcall_opt.pipeline.base import Pass, option
 from tfcall_opt.rewrite.rewriter import Rewriter
 from tfcall_opt.transforms.helper_functions import private_function
 from tfcall_opt.transforms.own_patterns import apply_patterns
-from tfcall_opt.transforms.quantizable_spots import SPOTS
+from tfcall_opt.transforms.quantize.spots import SPOTS
 
 _TAKE_WEIGHTS = (*[spot.op for spot in SPOTS], "tf.Gather", "tf.XlaConvV2", "tf.XlaDotV2", "tf.XlaGather")
 _PASS_THEM_ON = {

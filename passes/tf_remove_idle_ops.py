@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from tfcall_opt.analysis.effects import ALLOCATES, NONE, Effects, effects_of
-from tfcall_opt.dialects.tf.variables import ANONYMOUS_NAME
+from tfcall_opt.dialects.tf.state.variables import ANONYMOUS_NAME
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.base import Pass

@@ -1,13 +1,13 @@
 from __future__ import annotations
 
 from tfcall_opt.dialects.tf.saved_model import BOUND_INPUT
-from tfcall_opt.dialects.tf.variables import Family, Variables
+from tfcall_opt.dialects.tf.state.variables import Family, Variables
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.pipeline.base import Pass, option
-from tfcall_opt.transforms.freezing.freezer import obstacles
-from tfcall_opt.transforms.freezing.initial_values import stated_value
-from tfcall_opt.transforms.freezing.rewriting import FamilyRewriter
+from tfcall_opt.transforms.freeze.freezer import obstacles
+from tfcall_opt.transforms.freeze.initial_values import stated_value
+from tfcall_opt.transforms.freeze.rewriting import FamilyRewriter
 
 
 class TfSavedModelFreezeGlobalTensors(Pass):

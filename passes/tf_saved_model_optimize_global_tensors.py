@@ -1,15 +1,15 @@
 from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import is_call
-from tfcall_opt.dialects.tf.handles import Use
 from tfcall_opt.dialects.tf.saved_model import BOUND_INPUT, exported_names
-from tfcall_opt.dialects.tf.variables import Variables
+from tfcall_opt.dialects.tf.state.handles import Use
+from tfcall_opt.dialects.tf.state.variables import Variables
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.pipeline.base import Pass
-from tfcall_opt.transforms.freezing.carriers import Carriers
+from tfcall_opt.transforms.freeze.carriers import Carriers
 
 # Besides calls, all that TensorFlow's pass lets a handle reach. --freeze knows more ops.
 _HARMLESS = {

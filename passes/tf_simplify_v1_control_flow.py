@@ -5,9 +5,9 @@ from tfcall_opt.dialects.tf.executor.pruning import unfetched_nodes
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.base import Pass
 from tfcall_opt.transforms.lifting import fetches_nothing
-from tfcall_opt.transforms.simplify.gates import split_graph
-from tfcall_opt.transforms.simplify.switches import resolve_switches
-from tfcall_opt.transforms.simplify.tidy import tidy_graph
+from tfcall_opt.transforms.v1_graphs.gates import split_graph
+from tfcall_opt.transforms.v1_graphs.switches import resolve_switches
+from tfcall_opt.transforms.v1_graphs.tidy import tidy_graph
 
 
 class SimplifyV1ControlFlow(Pass, name="tf-simplify-v1-control-flow", anchor="func.func"):

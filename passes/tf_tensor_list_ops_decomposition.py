@@ -3,8 +3,8 @@ from __future__ import annotations
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.pipeline.base import Pass
-from tfcall_opt.transforms.list_buffers import MAKERS, USERS
-from tfcall_opt.transforms.list_flow import decompose_lists
+from tfcall_opt.transforms.tensor_lists.buffers import MAKERS, USERS
+from tfcall_opt.transforms.tensor_lists.flow import decompose_lists
 
 
 class TfTensorListOpsDecomposition(Pass):

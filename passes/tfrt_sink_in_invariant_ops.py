@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tfcall_opt.analysis.callgraph import users_by_symbol
 from tfcall_opt.dialects.tf.ops import accepts_any_shape, build_cast
-from tfcall_opt.dialects.tf.variables import ANONYMOUS_NAME
+from tfcall_opt.dialects.tf.state.variables import ANONYMOUS_NAME
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.spelling import SymbolRefAttr

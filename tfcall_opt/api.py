@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from tfcall_opt.formats.graph.choice import ModelChoice
-from tfcall_opt.formats.kinds import FORMATS, MLIR, MODELS
+from tfcall_opt.formats.detect import FORMATS, MLIR, MODELS
 from tfcall_opt.formats.reading import Input, open_input, refuse_idle_choices
-from tfcall_opt.formats.text.printer import PrintOptions
+from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.formats.writing import choose_target
 from tfcall_opt.ir.attributes import StringAttr as StringAttr
 from tfcall_opt.ir.builder import Builder as Builder
@@ -23,6 +22,7 @@ from tfcall_opt.pipeline.base import option as option
 from tfcall_opt.pipeline.manager import PassManager
 from tfcall_opt.pipeline.text import parse_pipeline
 from tfcall_opt.program import Program, begins_by_lifting
+from tfcall_opt.syntax.printer import PrintOptions
 
 # Several names, or one text of them with commas between, as on the command line.
 Names = str | Iterable[str]

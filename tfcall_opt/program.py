@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from tfcall_opt.analysis.verify import verify
 from tfcall_opt.dialects import new_context
-from tfcall_opt.formats.graph.choice import ModelChoice
-from tfcall_opt.formats.kinds import MODELS
+from tfcall_opt.formats.detect import MODELS
 from tfcall_opt.formats.reading import Input, read_module
-from tfcall_opt.formats.text.printer import PrintOptions
+from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.formats.writing import Target, text_pieces, write_module
 from tfcall_opt.inline.decisions import DecisionLog
 from tfcall_opt.ir.core import Operation
@@ -18,6 +17,7 @@ from tfcall_opt.ir.source import Source
 from tfcall_opt.pipeline.base import Pass
 from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.manager import Observer, PassManager, Run
+from tfcall_opt.syntax.printer import PrintOptions
 
 
 def begins_by_lifting(manager: PassManager) -> bool:

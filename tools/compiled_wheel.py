@@ -20,7 +20,8 @@ COMPILED = {
     "analysis": "callgraph dominance guards verify",
     "rewrite": "folding greedy rewriter",
     "inline": "splice",
-    "formats/text": "attribute_parser elements_parser file_parser generic lines location_aliases"
+    "formats/text": "file_parser",
+    "syntax": "attribute_parser elements_parser generic lines location_aliases"
     " location_parser names parser printer reader scanner scopes state type_parser",
     "dialects/tf/executor": "joining lifting",
     "dialects/tf/patterns": "matching",

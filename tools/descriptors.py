@@ -1,4 +1,4 @@
-"""Regenerate `formats/graph/tensorflow.desc`, the protobuf schema of models, from the TensorFlow wheel.
+"""Regenerate `tensorflow.desc`, the protobuf schema of models, from the TensorFlow wheel.
 
 pip install tensorflow-cpu==2.22.0
 python -m tools.descriptors
@@ -18,7 +18,7 @@ from tensorflow.core.protobuf import saved_model_pb2, tensor_bundle_pb2
 
 from tools.opdef_table import TENSORFLOW_VERSION
 
-TARGET = Path(__file__).parent.parent / "tfcall_opt/formats/graph/tensorflow.desc"
+TARGET = Path(__file__).parent.parent / "tfcall_opt/formats/tensorflow/proto/tensorflow.desc"
 ROOTS = (
     saved_model_pb2.SavedModel,
     variable_pb2.VariableDef,

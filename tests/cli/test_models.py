@@ -9,9 +9,9 @@ import pytest
 
 import tfcall_opt
 from support import ROOT, plain
-from tfcall_opt.formats.files import read_bytes
-from tfcall_opt.formats.graph.protos import SavedModel, parse_binary
+from tfcall_opt.formats.output.files import read_bytes
 from tfcall_opt.formats.reading import open_input
+from tfcall_opt.formats.tensorflow.proto.schema import SavedModel, parse_binary
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import pytest
 
 import tfcall_opt
 from support import INLINABLE, PINNED
-from tfcall_opt.formats.files import write_text
+from tfcall_opt.formats.output.files import write_text
 
 INLINED = tfcall_opt.optimize(INLINABLE, "inline")
 

@@ -9,8 +9,8 @@ import pytest
 
 from support import INLINABLE
 from tfcall_opt import OptError
-from tfcall_opt.formats.files import read_bytes, write_text
-from tfcall_opt.formats.folders import replacing_folder
+from tfcall_opt.formats.output.files import read_bytes, write_text
+from tfcall_opt.formats.output.folders import replacing_folder
 
 USER, OTHER = 4001, 4002
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only the superuser can give files away")

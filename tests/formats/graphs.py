@@ -2,7 +2,7 @@
 
 import tfcall_opt
 from support import ROOT
-from tfcall_opt.formats.graph.protos import GraphDef, NodeDef, SavedModel
+from tfcall_opt.formats.tensorflow.proto.schema import GraphDef, NodeDef, SavedModel
 
 MODELS = ROOT / "tests/formats/models"
 FLOAT, INT, STRING, BOOL = ({"type": number} for number in (1, 3, 7, 10))

@@ -15,8 +15,8 @@ from tfcall_opt.formats.bytecode.reader import read_bytecode
 from tfcall_opt.formats.bytecode.wire import MAGIC, Section, number, numbers
 from tfcall_opt.formats.bytecode.writer import bytecode_pieces
 from tfcall_opt.formats.text.file_parser import parse_file
-from tfcall_opt.formats.text.printer import PrintOptions, print_file
 from tfcall_opt.ir.source import Source
+from tfcall_opt.syntax.printer import PrintOptions, print_file
 
 FOLDER = Path(__file__).parent / "bytecode"
 FILES = sorted(FOLDER.glob("*.mlirbc"))

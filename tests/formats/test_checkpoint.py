@@ -3,11 +3,12 @@ import random
 import numpy
 import pytest
 
-from tfcall_opt.formats.graph import checkpoint_index, protos
-from tfcall_opt.formats.graph.checkpoint import Checkpoint, write_checkpoint
-from tfcall_opt.formats.graph.checkpoint_index import Checksum, index_bytes, read_index
-from tfcall_opt.formats.graph.tensors import tensor_from_proto
-from tfcall_opt.formats.graph.varints import varint
+from tfcall_opt.formats.tensorflow.checkpoint import index
+from tfcall_opt.formats.tensorflow.checkpoint.bundle import Checkpoint, write_checkpoint
+from tfcall_opt.formats.tensorflow.checkpoint.index import Checksum, index_bytes, read_index
+from tfcall_opt.formats.tensorflow.proto import schema
+from tfcall_opt.formats.tensorflow.proto.tensors import tensor_from_proto
+from tfcall_opt.formats.tensorflow.proto.varints import varint
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.elements import DenseAttr
 
@@ -31,7 +32,7 @@ def opened(folder, index=INDEX, data=DATA):
 
 
 def tensor(text):
-    return tensor_from_proto(protos.parse_text(protos.TensorProto, text))
+    return tensor_from_proto(schema.parse_text(schema.TensorProto, text))
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,7 @@ def test_reads_a_block_compressed_with_snappy():
         + b"\1"
     )
     file = bytearray(block + Checksum().add(block).stored)
-    directory = checkpoint_index._append_block([(b"k", varint(0) + varint(len(block) - 1))], file)
+    directory = index._append_block([(b"k", varint(0) + varint(len(block) - 1))], file)
     assert read_index(bytes(file) + (b"\0\0" + directory).ljust(40, b"\0") + INDEX[-8:]) == {b"k": b"ab" * 6}
 
 

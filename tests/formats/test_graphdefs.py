@@ -22,7 +22,7 @@ from graphs import (
 
 import tfcall_opt
 from tfcall_opt import OptError
-from tfcall_opt.formats.graph import exporter
+from tfcall_opt.formats.tensorflow.write import exporter
 
 X = placeholder("x")
 FRAME = {"frame_name": {"s": b"loop"}}

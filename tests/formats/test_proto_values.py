@@ -2,10 +2,15 @@ import numpy
 import pytest
 
 from tfcall_opt.dialects.tf.dtypes import BY_NAME
-from tfcall_opt.formats.graph import protos
-from tfcall_opt.formats.graph.attributes import attributes_from_proto, attributes_to_proto
-from tfcall_opt.formats.graph.streaming import LargeTensors
-from tfcall_opt.formats.graph.tensors import tensor_chunks, tensor_from_proto, tensor_items, tensor_to_proto
+from tfcall_opt.formats.tensorflow.proto import schema
+from tfcall_opt.formats.tensorflow.proto.attributes import attributes_from_proto, attributes_to_proto
+from tfcall_opt.formats.tensorflow.proto.streaming import LargeTensors
+from tfcall_opt.formats.tensorflow.proto.tensors import (
+    tensor_chunks,
+    tensor_from_proto,
+    tensor_items,
+    tensor_to_proto,
+)
 from tfcall_opt.ir.attributes import ArrayAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.elements import DenseAttr, ResourceAttr, is_numeric
 from tfcall_opt.ir.types import F32, TensorType
@@ -13,11 +18,11 @@ from tfcall_opt.ir.types import F32, TensorType
 
 def proto_of(dtype, sizes, values=""):
     dims = " ".join(f"dim {{ size: {size} }}" for size in sizes)
-    return protos.parse_text(protos.TensorProto, f"dtype: DT_{dtype} tensor_shape {{ {dims} }} {values}")
+    return schema.parse_text(schema.TensorProto, f"dtype: DT_{dtype} tensor_shape {{ {dims} }} {values}")
 
 
 def written(tensor):
-    tensor_to_proto(tensor, proto := protos.TensorProto())
+    tensor_to_proto(tensor, proto := schema.TensorProto())
     return proto
 
 
@@ -122,19 +127,19 @@ def test_attributes_of_every_kind_come_back():
         "": "unit",
     }
     for value, text in values.items():
-        node = protos.parse_text(protos.NodeDef, f'attr {{ key: "a" value {{ {value} }} }}')
+        node = schema.parse_text(schema.NodeDef, f'attr {{ key: "a" value {{ {value} }} }}')
         attributes = attributes_from_proto(node.attr)
         assert repr(attributes["a"]) == text
-        attributes_to_proto(attributes.items(), (copy := protos.NodeDef()).attr)
+        attributes_to_proto(attributes.items(), (copy := schema.NodeDef()).attr)
         assert copy == node
 
 
 def test_the_attributes_of_a_function_stand_beside_it():
     text = 'attr { key: "f" value { func { name: "g" attr { key: "T" value { type: DT_FLOAT } } } } }'
-    node = protos.parse_text(protos.NodeDef, text)
+    node = schema.parse_text(schema.NodeDef, text)
     attributes = attributes_from_proto(node.attr)
     assert repr(attributes) == "{'f': @g, 'f.T': f32}"
-    attributes_to_proto(attributes.items(), (copy := protos.NodeDef()).attr)
+    attributes_to_proto(attributes.items(), (copy := schema.NodeDef()).attr)
     assert copy == node
 
 
@@ -148,12 +153,12 @@ def test_the_attributes_of_a_function_stand_beside_it():
 )
 def test_what_a_graph_cannot_hold_is_refused(attribute, message):
     with pytest.raises(ValueError, match=f"attribute 'a' .*{message}"):
-        attributes_to_proto([("a", attribute)], protos.NodeDef().attr)
+        attributes_to_proto([("a", attribute)], schema.NodeDef().attr)
 
 
 def test_streaming_gives_the_bytes_of_the_whole_message():
     def model(large):
-        message = protos.SavedModel(saved_model_schema_version=1)
+        message = schema.SavedModel(saved_model_schema_version=1)
         graph = message.meta_graphs.add().graph_def
         for size, nodes in (
             (3, graph.node),
@@ -178,6 +183,6 @@ def test_a_text_model_may_hold_what_the_schema_leaves_out():
       collection_def { key: "k" value { any_list { value { [type.googleapis.com/some.Other] { a: 1 } } } } }
       meta_info_def { tags: "serve" }
     }"""
-    assert protos.parse_text(protos.SavedModel, text).meta_graphs[0].meta_info_def.tags == ["serve"]
+    assert schema.parse_text(schema.SavedModel, text).meta_graphs[0].meta_info_def.tags == ["serve"]
     with pytest.raises(ValueError, match=r"1:8 .*nmae"):
-        protos.parse_text(protos.GraphDef, 'node { nmae: "x" }')
+        schema.parse_text(schema.GraphDef, 'node { nmae: "x" }')

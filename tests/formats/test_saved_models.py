@@ -23,9 +23,9 @@ from graphs import (
 
 import tfcall_opt
 from tfcall_opt import OptError
-from tfcall_opt.formats.graph.checkpoint import Checkpoint
-from tfcall_opt.formats.graph.protos import SavedModel
-from tfcall_opt.formats.graph.tensors import tensor_from_proto
+from tfcall_opt.formats.tensorflow.checkpoint.bundle import Checkpoint
+from tfcall_opt.formats.tensorflow.proto.schema import SavedModel
+from tfcall_opt.formats.tensorflow.proto.tensors import tensor_from_proto
 
 NAMES = sorted(path.name for path in MODELS.iterdir())
 

@@ -17,7 +17,7 @@ from graphs import (
 )
 
 import tfcall_opt
-from tfcall_opt.formats.graph.tensors import tensor_from_proto
+from tfcall_opt.formats.tensorflow.proto.tensors import tensor_from_proto
 
 SMALL = "freeze,simplify"
 

@@ -2,6 +2,7 @@ import ast
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from graphlib import TopologicalSorter
 
 from support import INLINABLE, ROOT, environment
@@ -14,11 +15,14 @@ from tfcall_opt.rewrite.patterns import FOLDERS, PATTERNS
 LAYERS = [
     {"ir", "version"},
     {"ops", "analysis"},
-    {"rewrite", "inline", "formats.text"},
+    {"rewrite", "inline", "syntax"},
     {"dialects", "pipeline"},
     {"transforms"},
-    {"formats.graph", "formats.bytecode"},
+    {"lowering", "interpreter", "formats.detect"},
+    {"formats.output"},
+    {"formats.text", "formats.bytecode", "formats.tensorflow", "formats.onnx"},
     {"formats", "passes", "reports"},
+    {"running"},
     {"program"},
     {"api", "driver"},
     {"", "cli"},
@@ -104,6 +108,11 @@ def test_inlining_text_loads_no_library_that_it_does_not_need():
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "tfcall_opt.ir.attributes" in loaded
     assert loaded & {"numpy", "ml_dtypes", "google.protobuf", "click", "lark", "rich"} == set()
+
+
+def test_no_folder_is_a_heap():
+    sizes = Counter(path.parent for path in SOURCES if path.parts[0] != "passes")
+    assert {folder: size for folder, size in sizes.items() if size > 24} == {}
 
 
 def test_every_package_is_installed():

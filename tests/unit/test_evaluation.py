@@ -93,4 +93,4 @@ def test_shape_arithmetic_needs_no_numpy(tool):
     }"""
     result = tool("--flatten", input=text, env=environment(PYTHONPROFILEIMPORTTIME="1"))
     assert re.findall(r'"tf\.(\w+)"', result.stdout) == ["Const"]
-    assert "tfcall_opt.dialects.tf.tensors" in result.stderr and "numpy" not in result.stderr
+    assert "tfcall_opt.dialects.tf.small_tensors" in result.stderr and "numpy" not in result.stderr

@@ -9,8 +9,8 @@ from tfcall_opt import OptError
 from tfcall_opt.analysis.verify import verify
 from tfcall_opt.dialects import new_context
 from tfcall_opt.formats.text.file_parser import parse_file
-from tfcall_opt.formats.text.printer import PrintOptions, print_file
 from tfcall_opt.ir.source import Source
+from tfcall_opt.syntax.printer import PrintOptions, print_file
 from tfcall_opt.transforms.lifting import lift_graphs
 
 T, CONTROL = "tensor<f32>", "!tf_executor.control"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.formats.text.forms import Attr
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
 from tfcall_opt.ir.attributes import DialectAttr, IntegerAttr
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.syntax.forms import Attr
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
 
 
 class Enum(Attr):

@@ -7,15 +7,15 @@ from functools import partial
 from typing import TypeVar
 
 from tfcall_opt.analysis.verify import VERIFIERS, Verifier
-from tfcall_opt.formats.text.forms import Form, Piece
-from tfcall_opt.formats.text.names import RESULT_NAMES
-from tfcall_opt.formats.text.parser import FORM_PARSERS
-from tfcall_opt.formats.text.printer import FORM_PRINTERS
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.dialect import Dialect, Hook
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ops.table import describe
 from tfcall_opt.rewrite.patterns import FOLDERS, PATTERNS, Folder, Pattern
+from tfcall_opt.syntax.forms import Form, Piece
+from tfcall_opt.syntax.names import RESULT_NAMES
+from tfcall_opt.syntax.parser import FORM_PARSERS
+from tfcall_opt.syntax.printer import FORM_PRINTERS
 
 T = TypeVar("T")
 

@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 
 from tfcall_opt.driver.settings import Settings
-from tfcall_opt.formats import kinds
-from tfcall_opt.formats.files import STANDARD_STREAM, check_file_target, is_stream, read_bytes
+from tfcall_opt.formats import detect
+from tfcall_opt.formats.output.files import STANDARD_STREAM, check_file_target, is_stream, read_bytes
 from tfcall_opt.ir.diagnostics import OptError
 
 
@@ -34,7 +34,7 @@ def _refuse_combinations(settings: Settings, inputs: Sequence[str]) -> None:
     chosen = [flag for flag, value in given.items() if value]
     if len(chosen) > 1:
         raise OptError(f"{' and '.join(chosen)} cannot be used together")
-    if settings.emit_bytecode and settings.emit not in (None, kinds.BYTECODE):
+    if settings.emit_bytecode and settings.emit not in (None, detect.BYTECODE):
         raise OptError(f"--emit-bytecode and --emit={settings.emit} cannot be used together")
     if (STANDARD_STREAM in inputs and (len(inputs) > 1 or settings.in_place or settings.out_dir)) or (
         settings.in_place and any(map(is_stream, inputs))
@@ -46,7 +46,7 @@ def _refuse_combinations(settings: Settings, inputs: Sequence[str]) -> None:
         )
     if settings.mlir_generate_reproducer and (len(inputs) > 1 or settings.split_input_file):
         raise OptError("--mlir-generate-reproducer writes one module, so it takes one input, in one piece")
-    if settings.format not in (None, kinds.MLIR):
+    if settings.format not in (None, detect.MLIR):
         for flag, is_given in (("--diff", settings.diff), ("--split-input-file", settings.split_input_file)):
             if is_given:
                 raise OptError(f"{flag} writes MLIR text, so it cannot be used with --emit={settings.format}")
@@ -54,12 +54,14 @@ def _refuse_combinations(settings: Settings, inputs: Sequence[str]) -> None:
 
 def _saved_model_at(path: str) -> str | None:
     """The folder, if `path` names a SavedModel."""
-    folder = kinds.model_folder(path)
+    folder = detect.model_folder(path)
     if os.path.isdir(path) and path != STANDARD_STREAM:
         return folder
     is_readable = folder != path and os.path.isfile(path) and os.access(path, os.R_OK)
     return (
-        folder if is_readable and kinds.format_of_file(path, read_bytes(path)) == kinds.SAVED_MODEL else None
+        folder
+        if is_readable and detect.format_of_file(path, read_bytes(path)) == detect.SAVED_MODEL
+        else None
     )
 
 
@@ -67,9 +69,9 @@ def _result_name(path: str, format: str | None) -> str:
     """The input's name, with the suffix of `format` if one is asked for."""
     folder = _saved_model_at(path)
     name = os.path.basename(os.path.abspath(folder or path))
-    if format is None or (not folder and kinds.suffix_of(name) in kinds.SUFFIXES[format]):
+    if format is None or (not folder and detect.suffix_of(name) in detect.SUFFIXES[format]):
         return name
-    return (name if folder else os.path.splitext(name)[0]) + kinds.SUFFIXES[format][0]
+    return (name if folder else os.path.splitext(name)[0]) + detect.SUFFIXES[format][0]
 
 
 def _refuse_clashes(settings: Settings, inputs: Sequence[str], destinations: Sequence[str]) -> None:
@@ -82,7 +84,7 @@ def _refuse_clashes(settings: Settings, inputs: Sequence[str], destinations: Seq
     reports = [(flag, path) for flag, path in extras if path]
     read = {_identity(path): path for path in inputs if path != STANDARD_STREAM}
     writers: dict[str, str] = {}
-    is_binary = settings.format in (kinds.BYTECODE, kinds.GRAPHDEF) and STANDARD_STREAM in destinations
+    is_binary = settings.format in (detect.BYTECODE, detect.GRAPHDEF) and STANDARD_STREAM in destinations
     for flag, path in reports:
         check_file_target(path)
         if is_binary and path == STANDARD_STREAM:
@@ -108,7 +110,7 @@ def _model_around(path: str, inputs: dict[str, str]) -> str | None:
     folder = os.path.dirname(path)
     for candidate in (folder, os.path.dirname(folder)):
         if candidate in inputs:
-            from tfcall_opt.formats.folders import is_part_of_model
+            from tfcall_opt.formats.output.folders import is_part_of_model
 
             return candidate if is_part_of_model(path, candidate) else None
     return None

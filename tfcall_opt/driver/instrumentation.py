@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tfcall_opt.driver.settings import Settings
-from tfcall_opt.formats.text.printer import print_file
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.base import Nest, Pass
 from tfcall_opt.pipeline.manager import Observer
 from tfcall_opt.program import Program
+from tfcall_opt.syntax.printer import print_file
 
 
 def observers_for(program: Program, settings: Settings, timer: Timer, verifies_each: bool) -> list[Observer]:

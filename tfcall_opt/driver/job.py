@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from tfcall_opt.driver.instrumentation import Timer, observers_for, pipeline_report, statistics_report
 from tfcall_opt.driver.settings import CALLS_REMAIN, FAILURE, SUCCESS, Settings, worst
-from tfcall_opt.formats import kinds
-from tfcall_opt.formats.files import is_stream, write_text
+from tfcall_opt.formats import detect
+from tfcall_opt.formats.output.files import is_stream, write_text
 from tfcall_opt.formats.reading import Input, open_input, refuse_idle_choices
 from tfcall_opt.formats.text.sources import SPLIT_MARKER, split
 from tfcall_opt.formats.writing import Target, choose_target
@@ -74,10 +74,10 @@ class Job:
         try:
             origin = open_input(path, settings.from_)
             target = self._target(origin, destination)
-            self._choice = self._choice._replace(for_graphdef=target.format == kinds.GRAPHDEF)
-            if target.format == kinds.MLIR:
+            self._choice = self._choice._replace(for_graphdef=target.format == detect.GRAPHDEF)
+            if target.format == detect.MLIR:
                 self._run_to_text(origin, target)
-            elif program := self._piece(origin.source() if origin.format == kinds.MLIR else origin):
+            elif program := self._piece(origin.source() if origin.format == detect.MLIR else origin):
                 self._write_model(program, target)
         except OptError as error:
             self._finish([error.diagnostic], FAILURE)
@@ -95,13 +95,13 @@ class Job:
 
     def _target(self, origin: Input, destination: str) -> Target:
         """Raises for a flag that does not apply to this kind of input."""
-        settings, described = self._settings, kinds.DESCRIPTIONS[origin.format]
-        if settings.split_input_file and origin.format in kinds.MODELS:
+        settings, described = self._settings, detect.DESCRIPTIONS[origin.format]
+        if settings.split_input_file and origin.format in detect.MODELS:
             raise origin.refusal(f"--split-input-file cuts MLIR text, and this is {described}")
-        if settings.verify_diagnostics and origin.format != kinds.MLIR:
+        if settings.verify_diagnostics and origin.format != detect.MLIR:
             raise origin.refusal(f"--verify-diagnostics reads comments in MLIR text, and this is {described}")
         formats = {origin.format, settings.format or origin.format}
-        if settings.in_place and not settings.diff and len(formats) > 1 and formats & {*kinds.MODELS}:
+        if settings.in_place and not settings.diff and len(formats) > 1 and formats & {*detect.MODELS}:
             raise origin.refusal(f"--in-place would replace {described} by another format; use --out-dir")
         keeps_format = bool(settings.in_place or settings.out_dir) and not settings.diff
         target = choose_target(
@@ -122,7 +122,7 @@ class Job:
     def _run_to_text(self, origin: Input, target: Target) -> None:
         settings, self._original = self._settings, origin.text
         pieces: list[Input | Source] = [origin]
-        if origin.format == kinds.MLIR:
+        if origin.format == detect.MLIR:
             pieces = [*split(origin.source())] if settings.split_input_file else [origin.source()]
         output: list[Iterable[str]] = []
         for index, piece in enumerate(pieces):
@@ -140,7 +140,7 @@ class Job:
 
             self._outcome.diff = unified_diff(origin.name, self._original, "".join(text))
             return
-        if settings.in_place and origin.format == kinds.MLIR:
+        if settings.in_place and origin.format == detect.MLIR:
             text = [result := "".join(text)]
             if result == origin.text:
                 return

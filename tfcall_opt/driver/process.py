@@ -26,7 +26,7 @@ def end_process(number: int, frame: object = None) -> None:
     for other in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(other, signal.SIG_IGN)
     try:
-        from tfcall_opt.formats.cleanup import run_pending
+        from tfcall_opt.formats.output.cleanup import run_pending
 
         run_pending()
     finally:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
 
-from tfcall_opt.formats.cleanup import ending_with
+from tfcall_opt.formats.output.cleanup import ending_with
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import printable
 from tfcall_opt.pipeline.base import Pass

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from tfcall_opt.formats.text.printer import PrintOptions
-from tfcall_opt.formats.text.scanner import Scanner
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.source import Source
 from tfcall_opt.ir.spelling import quote
@@ -14,6 +12,8 @@ from tfcall_opt.pipeline.manager import PassManager
 from tfcall_opt.pipeline.registry import Registry
 from tfcall_opt.pipeline.text import parse_pipeline
 from tfcall_opt.program import Program
+from tfcall_opt.syntax.printer import PrintOptions
+from tfcall_opt.syntax.scanner import Scanner
 
 _GROUP, _OWNER = "external_resources", "mlir_reproducer"
 _SWITCHES = "disable_threading", "verify_each"

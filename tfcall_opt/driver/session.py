@@ -11,7 +11,7 @@ from tfcall_opt.driver.destinations import destinations_of
 from tfcall_opt.driver.instrumentation import pipeline_report
 from tfcall_opt.driver.job import Job, Outcome
 from tfcall_opt.driver.settings import FAILURE, SUCCESS, Settings, worst
-from tfcall_opt.formats.files import STANDARD_STREAM, reporting, write_text
+from tfcall_opt.formats.output.files import STANDARD_STREAM, reporting, write_text
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.pipeline.manager import PassManager
 

@@ -6,15 +6,15 @@ from functools import cache
 from typing import Any
 
 from tfcall_opt.driver.flags import Choice, Count, Flag, Names, Path, Repeated, Switch, Text
-from tfcall_opt.formats.graph.choice import ModelChoice
-from tfcall_opt.formats.kinds import BYTECODE, FORMATS
-from tfcall_opt.formats.text.printer import PrintOptions
+from tfcall_opt.formats.detect import BYTECODE, FORMATS
+from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.passes import new_registry
 from tfcall_opt.pipeline.manager import PassManager
 from tfcall_opt.pipeline.registry import Registry
 from tfcall_opt.pipeline.spec import PassSpec, Pipeline
 from tfcall_opt.pipeline.text import parse_options, parse_pipeline
+from tfcall_opt.syntax.printer import PrintOptions
 
 SUCCESS, FAILURE, CALLS_REMAIN = 0, 1, 3
 

@@ -16,7 +16,7 @@ from functools import partial
 from tfcall_opt.driver.job import Job, Outcome
 from tfcall_opt.driver.process import end_on_signals, end_process
 from tfcall_opt.driver.settings import Settings
-from tfcall_opt.formats.cleanup import ending_with
+from tfcall_opt.formats.output.cleanup import ending_with
 from tfcall_opt.ir.diagnostics import OptError
 
 

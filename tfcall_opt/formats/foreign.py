@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from glob import escape, glob
 
-from tfcall_opt.formats import kinds
+from tfcall_opt.formats import detect
 from tfcall_opt.ir.blob import Buffer
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.locations import NodeLocation
@@ -51,8 +51,8 @@ def _refusal(name: str, message: str) -> OptError:
 
 def refuse_foreign_file(name: str, data: Buffer, format: str) -> None:
     """Raise if what is about to be read as `format` is recognisably something else."""
-    head = bytes(data[: kinds.HEAD_SIZE])
-    if not head and (format != kinds.MLIR or kinds.suffix_of(name) == ".mlirbc" or _by_name(name)):
+    head = bytes(data[: detect.HEAD_SIZE])
+    if not head and (format != detect.MLIR or detect.suffix_of(name) == ".mlirbc" or _by_name(name)):
         raise _refusal(name, "this file is empty, so the copy or export that made it did not finish")
     by_content = (message for pattern, message in _BY_CONTENT if re.match(pattern, head))
     if message := next(by_content, "") or _by_name(name) or _misplaced(data, format):
@@ -66,21 +66,21 @@ def _by_name(name: str) -> str:
 def _misplaced(data: Buffer, format: str) -> str:
     if re.match(_PACKED, data):
         return f"this is an archive; {_ARCHIVE}"
-    if format != kinds.SAVED_MODEL and kinds.starts_as_saved_model(data):
+    if format != detect.SAVED_MODEL and detect.starts_as_saved_model(data):
         return (
             "this is the protobuf of a SavedModel, which is read with the files around it:"
-            f" it must be named {kinds.SAVED_MODEL_FILES[not kinds.is_binary(data)]}, in the model's folder"
+            f" it must be named {detect.SAVED_MODEL_FILES[not detect.is_binary(data)]}, in the model's folder"
         )
-    if format == kinds.MLIR and kinds.starts_as_graphdef(data):
+    if format == detect.MLIR and detect.starts_as_graphdef(data):
         return "this looks like a GraphDef; give --from=graphdef, or a name that ends in .pb or .pbtxt"
-    if format == kinds.MLIR and kinds.is_bytecode(data):
+    if format == detect.MLIR and detect.is_bytecode(data):
         return "this is MLIR bytecode, not text"
     return ""
 
 
 def refuse_foreign_folder(folder: str) -> None:
     """Raise unless `folder` is a SavedModel whose files have been fetched."""
-    if not any(os.path.exists(os.path.join(folder, name)) for name in kinds.SAVED_MODEL_FILES):
+    if not any(os.path.exists(os.path.join(folder, name)) for name in detect.SAVED_MODEL_FILES):
         raise _refusal(
             folder, f"this folder is no SavedModel, since it has no saved_model.pb; {_hint(folder)}"
         )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tfcall_opt.dialects.tf.saved_model import SEMANTICS
-from tfcall_opt.formats.graph.choice import ModelChoice
-from tfcall_opt.formats.graph.contents import Contents
-from tfcall_opt.formats.graph.signatures import choose_signatures
+from tfcall_opt.formats.tensorflow.choice import ModelChoice
+from tfcall_opt.formats.tensorflow.signature_defs import choose_signatures
+from tfcall_opt.formats.tensorflow.write.contents import Contents
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols

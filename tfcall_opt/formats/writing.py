@@ -6,13 +6,14 @@ import os
 from collections.abc import Iterable
 from itertools import chain
 
-from tfcall_opt.formats import files, kinds
-from tfcall_opt.formats.graph.choice import ModelChoice
+from tfcall_opt.formats import detect
+from tfcall_opt.formats.output import files
 from tfcall_opt.formats.reading import Input
-from tfcall_opt.formats.text.printer import PrintOptions, print_file
+from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
+from tfcall_opt.syntax.printer import PrintOptions, print_file
 
 
 class Target:
@@ -27,28 +28,28 @@ def choose_target(
     origin: Input, path: str, emit: str | None, choice: ModelChoice, *, keeps_format: bool = False
 ) -> Target:
     """Where and how the result of `origin` is written. Raises now what writing there would."""
-    suffix, warning = kinds.suffix_of(path), None
+    suffix, warning = detect.suffix_of(path), None
     format = emit or (origin.format if keeps_format else _implied_format(origin, path))
-    if not emit and not keeps_format and format == kinds.MLIR and suffix in kinds.SUFFIXES[kinds.GRAPHDEF]:
+    if not emit and not keeps_format and format == detect.MLIR and suffix in detect.SUFFIXES[detect.GRAPHDEF]:
         message = f"{path} gets MLIR text, although its name ends in {suffix}; --emit=graphdef writes a graph"
         warning = Diagnostic("warning", message)
     is_text = origin.is_text_graph if keeps_format and not emit else suffix == ".pbtxt"
-    path = kinds.model_folder(path) if format == kinds.SAVED_MODEL else path
-    target = Target(path, format, is_text and format == kinds.GRAPHDEF, warning)
+    path = detect.model_folder(path) if format == detect.SAVED_MODEL else path
+    target = Target(path, format, is_text and format == detect.GRAPHDEF, warning)
     _check(origin, target)
-    if format == kinds.SAVED_MODEL and _is_same_model(origin, path) and os.listdir(path):
+    if format == detect.SAVED_MODEL and _is_same_model(origin, path) and os.listdir(path):
         target.warning = _lost_meta_graphs(path, choice)
     return target
 
 
 def _is_same_model(origin: Input, path: str) -> bool:
-    folders = {os.path.realpath(kinds.model_folder(name)) for name in (origin.name, path)}
-    return origin.format == kinds.SAVED_MODEL and len(folders) == 1 and os.path.isdir(*folders)
+    folders = {os.path.realpath(detect.model_folder(name)) for name in (origin.name, path)}
+    return origin.format == detect.SAVED_MODEL and len(folders) == 1 and os.path.isdir(*folders)
 
 
 def _lost_meta_graphs(folder: str, choice: ModelChoice) -> Diagnostic | None:
     """Only one is written. The others may go only if the user chose that one."""
-    from tfcall_opt.formats.graph.reading import tag_sets
+    from tfcall_opt.formats.tensorflow.read.model import tag_sets
 
     held = tag_sets(folder)
     if len(held) < 2:
@@ -66,28 +67,28 @@ def _lost_meta_graphs(folder: str, choice: ModelChoice) -> Diagnostic | None:
 
 def _implied_format(origin: Input, path: str) -> str:
     is_folder = files.names_folder(path) or _is_same_model(origin, path)
-    if origin.format == kinds.SAVED_MODEL and is_folder and not files.is_stream(path):
-        return kinds.SAVED_MODEL
-    is_graph = origin.format in kinds.MODELS and kinds.suffix_of(path) in kinds.SUFFIXES[kinds.GRAPHDEF]
-    return kinds.GRAPHDEF if is_graph else kinds.MLIR
+    if origin.format == detect.SAVED_MODEL and is_folder and not files.is_stream(path):
+        return detect.SAVED_MODEL
+    is_graph = origin.format in detect.MODELS and detect.suffix_of(path) in detect.SUFFIXES[detect.GRAPHDEF]
+    return detect.GRAPHDEF if is_graph else detect.MLIR
 
 
 def _check(origin: Input, target: Target) -> None:
-    path, described = target.path, kinds.DESCRIPTIONS[target.format]
-    if origin.format == kinds.SAVED_MODEL and not files.is_stream(path):
-        from tfcall_opt.formats.folders import is_part_of_model
+    path, described = target.path, detect.DESCRIPTIONS[target.format]
+    if origin.format == detect.SAVED_MODEL and not files.is_stream(path):
+        from tfcall_opt.formats.output.folders import is_part_of_model
 
-        if os.path.isdir(path) and target.format != kinds.SAVED_MODEL:
+        if os.path.isdir(path) and target.format != detect.SAVED_MODEL:
             raise OptError(f"cannot write {path}: it is a folder; --emit=saved-model writes one")
-        if is_part_of_model(path, kinds.model_folder(origin.name)):
+        if is_part_of_model(path, detect.model_folder(origin.name)):
             raise OptError(f"will not write {described} to {path}, which is part of the SavedModel")
-    if target.format == kinds.SAVED_MODEL:
-        from tfcall_opt.formats.folders import check_folder_target
+    if target.format == detect.SAVED_MODEL:
+        from tfcall_opt.formats.output.folders import check_folder_target
 
         check_folder_target(path)
         return
     files.check_file_target(path)
-    if target.format != kinds.MLIR and not target.is_text_graph and files.is_terminal(path):
+    if target.format != detect.MLIR and not target.is_text_graph and files.is_terminal(path):
         raise OptError(f"{described} is binary, and is not sent to a terminal; name a file with -o")
 
 
@@ -98,19 +99,19 @@ def text_pieces(root: Operation, context: Context, options: PrintOptions) -> Ite
 def write_module(
     root: Operation, context: Context, target: Target, choice: ModelChoice, options: PrintOptions
 ) -> None:
-    if target.format == kinds.MLIR:
+    if target.format == detect.MLIR:
         files.write_text(target.path, text_pieces(root, context, options))
-    elif target.format == kinds.BYTECODE:
+    elif target.format == detect.BYTECODE:
         from tfcall_opt.formats.bytecode.writer import bytecode_pieces
 
         files.write_bytes(target.path, bytecode_pieces(root, context))
-    elif target.format == kinds.GRAPHDEF:
-        from tfcall_opt.formats.graph.writing import graphdef_pieces
+    elif target.format == detect.GRAPHDEF:
+        from tfcall_opt.formats.tensorflow.write.model import graphdef_pieces
 
         files.write_bytes(target.path, graphdef_pieces(root, context, choice, as_text=target.is_text_graph))
     else:
-        from tfcall_opt.formats.folders import replacing_folder
-        from tfcall_opt.formats.graph.writing import write_saved_model
+        from tfcall_opt.formats.output.folders import replacing_folder
+        from tfcall_opt.formats.tensorflow.write.model import write_saved_model
 
         with replacing_folder(target.path) as folder:
             write_saved_model(root, context, choice, folder)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.ir.conversion import KINDS
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.elements import DenseArrayAttr
+from tfcall_opt.ir.python_values import KINDS
 from tfcall_opt.ir.symbols import SymbolTables
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
-from tfcall_opt.ir.conversion import check_text, to_attribute
 from tfcall_opt.ir.elements import DenseArrayAttr
 from tfcall_opt.ir.interning import lazy
+from tfcall_opt.ir.python_values import check_text, to_attribute
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import I32
 

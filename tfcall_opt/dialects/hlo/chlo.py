@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tfcall_opt.dialects.known import KnownDialect
 from tfcall_opt.dialects.upstream.arith import TypedValue
-from tfcall_opt.formats.text.forms import AttrDict, Operands, ResultTypes, Signature, TypeOf
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
+from tfcall_opt.syntax.forms import AttrDict, Operands, ResultTypes, Signature, TypeOf
 
 chlo = KnownDialect("chlo", has_unknown_forms=True)
 chlo.provide(INLINE_RULES, InlineRules())

@@ -7,9 +7,9 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from tfcall_opt.ir.attributes import ArrayAttr
-from tfcall_opt.ir.conversion import check_text, to_attribute
 from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
 from tfcall_opt.ir.opinfo import OpInfo
+from tfcall_opt.ir.python_values import check_text, to_attribute
 from tfcall_opt.ir.spelling import Attribute, from_bytes
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.ops.table import op_facts

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.attribute_parser import ATTRIBUTE_PARSER, TYPE_PARSER, AttributeParser
 from tfcall_opt.ir.attributes import DialectAttr, DictAttr
 from tfcall_opt.ir.spelling import Attribute, Speller, SymbolRefAttr
 from tfcall_opt.ir.types import (
@@ -24,6 +23,7 @@ from tfcall_opt.ir.types import (
     shapes_compatible,
     spell_size,
 )
+from tfcall_opt.syntax.attribute_parser import ATTRIBUTE_PARSER, TYPE_PARSER, AttributeParser
 
 tf_type = KnownDialect("tf_type")
 # TensorFlow stores a rank in a byte, with 255 for one that is not known.

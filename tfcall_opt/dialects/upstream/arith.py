@@ -7,7 +7,12 @@ from collections.abc import Mapping, Sequence
 
 from tfcall_opt.dialects.enums import Enum, numbered
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.forms import (
+from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
+from tfcall_opt.ir.attributes import DialectAttr, FloatAttr, IntegerAttr, type_of
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.symbols import SymbolTables
+from tfcall_opt.ir.types import I1, INDEX, ShapedType, TensorType, Type, VectorType
+from tfcall_opt.syntax.forms import (
     Attr,
     AttrDict,
     Operands,
@@ -17,14 +22,9 @@ from tfcall_opt.formats.text.forms import (
     TypeOf,
     same_type,
 )
-from tfcall_opt.formats.text.names import RESULT_NAMES
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
-from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
-from tfcall_opt.ir.attributes import DialectAttr, FloatAttr, IntegerAttr, type_of
-from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.symbols import SymbolTables
-from tfcall_opt.ir.types import I1, INDEX, ShapedType, TensorType, Type, VectorType
+from tfcall_opt.syntax.names import RESULT_NAMES
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
 
 arith = KnownDialect("arith", has_unknown_forms=True)
 arith.provide(INLINE_RULES, InlineRules())

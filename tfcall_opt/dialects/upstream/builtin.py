@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.forms import AttrDict, Operands, Optional, Piece, ResultTypes, TypeOf
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
 from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.spelling import quote_if_needed
 from tfcall_opt.ir.symbols import SymbolTables
+from tfcall_opt.syntax.forms import AttrDict, Operands, Optional, Piece, ResultTypes, TypeOf
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
 
 builtin = KnownDialect("builtin")
 builtin.provide(INLINE_RULES, InlineRules())

@@ -6,18 +6,18 @@ import re
 from collections.abc import Mapping
 
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.aliases import AliasedAttr
-from tfcall_opt.formats.text.attribute_parser import ATTRIBUTE_PARSER, AttributeParser
-from tfcall_opt.formats.text.forms import Attr, AttrDict, Operand, Piece, ResultTypes, TypeOf
-from tfcall_opt.formats.text.names import RESULT_NAMES
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
 from tfcall_opt.ir.attributes import UNIT, StringAttr
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr, to_bytes
 from tfcall_opt.ir.symbols import SymbolTables, reference_to, visibility
 from tfcall_opt.ir.types import Type
+from tfcall_opt.syntax.aliases import AliasedAttr
+from tfcall_opt.syntax.attribute_parser import ATTRIBUTE_PARSER, AttributeParser
+from tfcall_opt.syntax.forms import Attr, AttrDict, Operand, Piece, ResultTypes, TypeOf
+from tfcall_opt.syntax.names import RESULT_NAMES
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
 
 ml_program = KnownDialect("ml_program", has_unknown_forms=True)
 ml_program.provide(INLINE_RULES, InlineRules())

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from tfcall_opt.formats.text.attribute_parser import TYPE_PARSER, AttributeParser
-from tfcall_opt.formats.text.elements_parser import NUMBER, scalar_value
 from tfcall_opt.ir.dialect import Dialect
 from tfcall_opt.ir.types import F64, DialectType, FloatType, IntegerType, Type
+from tfcall_opt.syntax.attribute_parser import TYPE_PARSER, AttributeParser
+from tfcall_opt.syntax.elements_parser import NUMBER, scalar_value
 
 quant = Dialect("quant")
 

@@ -5,10 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.forms import AttrDict, Operands, Optional, Piece, Signature, TypeOf, end_with
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
-from tfcall_opt.formats.text.scopes import ValueRef
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
 from tfcall_opt.ir.attributes import UNIT
 from tfcall_opt.ir.core import Operation, Region, Value
@@ -16,6 +12,10 @@ from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.symbols import SymbolTables
 from tfcall_opt.ir.types import I1, INDEX, IntegerType, Type
 from tfcall_opt.ops.table import op_facts
+from tfcall_opt.syntax.forms import AttrDict, Operands, Optional, Piece, Signature, TypeOf, end_with
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
+from tfcall_opt.syntax.scopes import ValueRef
 
 
 def _describe(name: str) -> OpInfo:

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.forms import (
+from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
+from tfcall_opt.ir.core import Operation, Region
+from tfcall_opt.ir.elements import DenseAttr
+from tfcall_opt.ir.types import I1, INDEX, DialectType, TensorType, Type
+from tfcall_opt.syntax.forms import (
     Attr,
     AttrDict,
     Operand,
@@ -15,12 +19,8 @@ from tfcall_opt.formats.text.forms import (
     TypeOf,
     end_with,
 )
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
-from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
-from tfcall_opt.ir.core import Operation, Region
-from tfcall_opt.ir.elements import DenseAttr
-from tfcall_opt.ir.types import I1, INDEX, DialectType, TensorType, Type
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
 
 shape = KnownDialect("shape", has_unknown_forms=True)
 _WITNESS = DialectType("shape", "witness")

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.forms import (
+from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
+from tfcall_opt.ir.types import INDEX, element_of
+from tfcall_opt.syntax.forms import (
     AttrDict,
     Operand,
     Operands,
@@ -12,8 +14,6 @@ from tfcall_opt.formats.text.forms import (
     TypeOf,
     first_result_type,
 )
-from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
-from tfcall_opt.ir.types import INDEX, element_of
 
 tensor = KnownDialect("tensor", has_unknown_forms=True)
 tensor.provide(INLINE_RULES, InlineRules())

@@ -5,7 +5,6 @@ from __future__ import annotations
 from tfcall_opt.formats.bytecode.builtin_types import scalar_type
 from tfcall_opt.formats.bytecode.codes import AttrCode
 from tfcall_opt.formats.bytecode.entries import Decoder, Entry
-from tfcall_opt.formats.text.booleans import is_boolean, unpack_booleans
 from tfcall_opt.ir import elements
 from tfcall_opt.ir.attributes import (
     UNIT,
@@ -31,6 +30,7 @@ from tfcall_opt.ir.limits import MAX_ATTRIBUTE_DEPTH
 from tfcall_opt.ir.location_attributes import UNKNOWN_LOC, CallSiteLoc, FileLoc, FusedLoc, NameLoc
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
 from tfcall_opt.ir.types import I1, I64, FloatType, IntegerType, ShapedType, TensorType, Type, spell_size
+from tfcall_opt.syntax.booleans import is_boolean, unpack_booleans
 
 # Python does not spell an integer of many more bits; text has the same limit.
 _MAX_NUMBER_BITS = 12_000

@@ -6,7 +6,6 @@ from functools import partial
 
 from tfcall_opt.formats.bytecode.codes import FLOAT_CODES, LATER_FLOAT_CODES, SIGNEDNESS, TypeCode
 from tfcall_opt.formats.bytecode.entries import Decoder, Entry
-from tfcall_opt.formats.text.type_parser import MAX_INTEGER_WIDTH, is_element_type, memref_type
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import (
     INDEX,
@@ -21,6 +20,7 @@ from tfcall_opt.ir.types import (
     Type,
     VectorType,
 )
+from tfcall_opt.syntax.type_parser import MAX_INTEGER_WIDTH, is_element_type, memref_type
 
 
 def scalar_type(entry: Entry) -> IntegerType | FloatType:

@@ -7,7 +7,6 @@ from typing import Generic, NamedTuple, TypeVar
 
 from tfcall_opt.formats.bytecode.codes import FLOAT_CODES, SIGNEDNESS, AttrCode, TypeCode
 from tfcall_opt.formats.bytecode.wire import DYNAMIC, number, numbers, zigzag
-from tfcall_opt.formats.text.booleans import is_boolean, pack_booleans
 from tfcall_opt.ir.attributes import (
     ArrayAttr,
     DictAttr,
@@ -39,6 +38,7 @@ from tfcall_opt.ir.types import (
     TupleType,
     Type,
 )
+from tfcall_opt.syntax.booleans import is_boolean, pack_booleans
 
 A = TypeVar("A", bound=Attribute)
 K = TypeVar("K", bound=Hashable)

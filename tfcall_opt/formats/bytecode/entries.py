@@ -11,7 +11,6 @@ from typing import NamedTuple, TypeVar
 from tfcall_opt.formats.bytecode.codes import AttrCode
 from tfcall_opt.formats.bytecode.container import Container
 from tfcall_opt.formats.bytecode.wire import DYNAMIC, Cursor, Section
-from tfcall_opt.formats.text.attribute_parser import parse_attribute
 from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.diagnostics import OptError
@@ -19,6 +18,7 @@ from tfcall_opt.ir.limits import MAX_ATTRIBUTE_DEPTH
 from tfcall_opt.ir.location_attributes import LocationAttr
 from tfcall_opt.ir.spelling import Attribute, from_bytes
 from tfcall_opt.ir.types import Type
+from tfcall_opt.syntax.attribute_parser import parse_attribute
 
 A = TypeVar("A", bound=Attribute)
 

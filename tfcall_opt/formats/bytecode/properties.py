@@ -8,10 +8,10 @@ from tfcall_opt.formats.bytecode import wire
 from tfcall_opt.formats.bytecode.entries import Entries
 from tfcall_opt.formats.bytecode.wire import Cursor
 from tfcall_opt.ir.attributes import DictAttr
-from tfcall_opt.ir.conversion import KINDS
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.elements import DenseArrayAttr
 from tfcall_opt.ir.opinfo import OpInfo
+from tfcall_opt.ir.python_values import KINDS
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import I32
 

@@ -12,7 +12,6 @@ from tfcall_opt.formats.bytecode.entries import Encodings, Entries
 from tfcall_opt.formats.bytecode.properties import native_properties
 from tfcall_opt.formats.bytecode.resources import read_resources
 from tfcall_opt.formats.bytecode.wire import Cursor, Section
-from tfcall_opt.formats.text.generic import merged_attributes, named_op
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
 from tfcall_opt.ir.blob import Buffer
 from tfcall_opt.ir.context import Context
@@ -23,6 +22,7 @@ from tfcall_opt.ir.locations import ByteLocation
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import NONE
+from tfcall_opt.syntax.generic import merged_attributes, named_op
 
 _BUILTIN = Encodings(ATTRIBUTES, TYPES)
 # The releases of MLIR whose text packs booleans.

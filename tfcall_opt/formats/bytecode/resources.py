@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 
 from tfcall_opt.formats.bytecode.container import Container
 from tfcall_opt.formats.bytecode.wire import PADDING, Cursor, Section, number, numbers
-from tfcall_opt.formats.text.resources import DIALECT_GROUP, EXTERNAL_GROUP, ResourceBlob, resource_blob
-from tfcall_opt.formats.text.scanner import unescape
 from tfcall_opt.ir.blob import Blob
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.spelling import quote
+from tfcall_opt.syntax.resources import DIALECT_GROUP, EXTERNAL_GROUP, ResourceBlob, resource_blob
+from tfcall_opt.syntax.scanner import unescape
 
 _BLOB, _BOOLEAN, _STRING = range(3)
 _MAX_WRITTEN_ALIGNMENT = 1 << 16

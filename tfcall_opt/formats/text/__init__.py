@@ -1,1 +1,1 @@
-"""MLIR text: reading and printing."""
+"""MLIR text as a file: its pieces, aliases and resources."""

@@ -4,11 +4,6 @@ from __future__ import annotations
 
 import re
 
-from tfcall_opt.formats.text.attribute_parser import symbols_in
-from tfcall_opt.formats.text.location_parser import location_attribute
-from tfcall_opt.formats.text.parser import Parser, UnknownSyntaxError
-from tfcall_opt.formats.text.resources import DIALECT_GROUP, EXTERNAL_GROUP
-from tfcall_opt.formats.text.scanner import STRING
 from tfcall_opt.ir.attributes import UNIT
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region
@@ -17,6 +12,11 @@ from tfcall_opt.ir.locations import SourceLocation
 from tfcall_opt.ir.source import Source
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.verbatim import is_kept_as_text, keep_as_text, kept_text, revise_text
+from tfcall_opt.syntax.attribute_parser import symbols_in
+from tfcall_opt.syntax.location_parser import location_attribute
+from tfcall_opt.syntax.parser import Parser, UnknownSyntaxError
+from tfcall_opt.syntax.resources import DIALECT_GROUP, EXTERNAL_GROUP
+from tfcall_opt.syntax.scanner import STRING
 
 _ALIAS_OR_RESOURCES = r"[#!][\w$.-]+\s*=|\{-#"
 _NEXT_OPERATION = (

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from tfcall_opt.formats.text.attribute_parser import AttributeParser
 from tfcall_opt.ir.attributes import DialectAttr
 from tfcall_opt.ir.spelling import Attribute, Speller
+from tfcall_opt.syntax.attribute_parser import AttributeParser
 
 Field = int | tuple[int, ...]
 

@@ -7,8 +7,11 @@ from collections.abc import Mapping, Sequence
 from tfcall_opt.dialects.enums import Enum, tagged
 from tfcall_opt.dialects.hlo.stablehlo import attributes, pieces, regions
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.attribute_parser import ATTRIBUTE_PARSER
-from tfcall_opt.formats.text.forms import (
+from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
+from tfcall_opt.ir.core import Operation, Region
+from tfcall_opt.ir.types import ComplexType, IntegerType, TensorType, Type, element_of
+from tfcall_opt.syntax.attribute_parser import ATTRIBUTE_PARSER
+from tfcall_opt.syntax.forms import (
     Attr,
     AttrDict,
     Integer,
@@ -22,10 +25,7 @@ from tfcall_opt.formats.text.forms import (
     first_result_type,
     same_type,
 )
-from tfcall_opt.formats.text.names import RESULT_NAMES
-from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
-from tfcall_opt.ir.core import Operation, Region
-from tfcall_opt.ir.types import ComplexType, IntegerType, TensorType, Type, element_of
+from tfcall_opt.syntax.names import RESULT_NAMES
 
 stablehlo = KnownDialect("stablehlo", has_unknown_forms=True)
 stablehlo.provide(ATTRIBUTE_PARSER, attributes.parse_attribute)

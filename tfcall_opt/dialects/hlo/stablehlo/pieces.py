@@ -12,14 +12,14 @@ from tfcall_opt.dialects.hlo.stablehlo.attributes import (
     dot_algorithm,
 )
 from tfcall_opt.dialects.upstream.arith import TypedValue
-from tfcall_opt.formats.text.forms import Attr, AttrDict, Piece, Signature, TypeOf
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
 from tfcall_opt.ir.attributes import ArrayAttr, DialectAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.elements import DenseArrayAttr, DenseAttr, spell_scalar
 from tfcall_opt.ir.spelling import quote_if_needed
 from tfcall_opt.ir.types import I1, I32, I64, TensorType
+from tfcall_opt.syntax.forms import Attr, AttrDict, Piece, Signature, TypeOf
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
 
 _PRECISIONS = tagged("stablehlo", "precision", "DEFAULT HIGH HIGHEST")
 

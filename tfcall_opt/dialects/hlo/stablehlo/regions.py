@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from tfcall_opt.formats.text.forms import AttrDict, Integers, Piece, Signature
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
 from tfcall_opt.ir.core import Block, Operation, Region
 from tfcall_opt.ir.types import TensorType, element_of
+from tfcall_opt.syntax.forms import AttrDict, Integers, Piece, Signature
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
 
 _DIMENSIONS = Integers("dimensions")
 

@@ -6,7 +6,14 @@ from collections.abc import Sequence
 
 from tfcall_opt.dialects.known import KnownDialect
 from tfcall_opt.dialects.upstream.func.ops import referenced_signature
-from tfcall_opt.formats.text.forms import (
+from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Reason
+from tfcall_opt.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr
+from tfcall_opt.ir.core import Operation, Region, Value
+from tfcall_opt.ir.elements import DenseArrayAttr
+from tfcall_opt.ir.spelling import SymbolRefAttr
+from tfcall_opt.ir.symbols import SymbolTables
+from tfcall_opt.ir.types import I32, TensorType, Type, shapes_compatible
+from tfcall_opt.syntax.forms import (
     Attr,
     AttrDict,
     Operand,
@@ -18,17 +25,10 @@ from tfcall_opt.formats.text.forms import (
     TypeOf,
     end_with,
 )
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
-from tfcall_opt.formats.text.scopes import ValueRef
-from tfcall_opt.formats.text.state import Argument
-from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Reason
-from tfcall_opt.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr
-from tfcall_opt.ir.core import Operation, Region, Value
-from tfcall_opt.ir.elements import DenseArrayAttr
-from tfcall_opt.ir.spelling import SymbolRefAttr
-from tfcall_opt.ir.symbols import SymbolTables
-from tfcall_opt.ir.types import I32, TensorType, Type, shapes_compatible
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
+from tfcall_opt.syntax.scopes import ValueRef
+from tfcall_opt.syntax.state import Argument
 
 tf_device = KnownDialect("tf_device", on_demand={"rewrites": ["tf.device.patterns"]})
 RETURN = tf_device.op("return")

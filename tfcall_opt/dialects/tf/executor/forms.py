@@ -14,7 +14,11 @@ from tfcall_opt.dialects.tf.executor.ops import (
     tf_executor,
     wrapped_op,
 )
-from tfcall_opt.formats.text.forms import (
+from tfcall_opt.ir.attributes import FALSE, TRUE, IntegerAttr, StringAttr
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.spelling import quote
+from tfcall_opt.ir.types import I1, I32, I64, TensorType, Type
+from tfcall_opt.syntax.forms import (
     Attr,
     AttrDict,
     Operands,
@@ -25,12 +29,8 @@ from tfcall_opt.formats.text.forms import (
     end_with,
     first_result_type,
 )
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
-from tfcall_opt.ir.attributes import FALSE, TRUE, IntegerAttr, StringAttr
-from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.spelling import quote
-from tfcall_opt.ir.types import I1, I32, I64, TensorType, Type
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
 
 _PREDICATE, _INDEX = TensorType((), I1), TensorType((), I32)
 _PARALLEL_ITERATIONS = 10

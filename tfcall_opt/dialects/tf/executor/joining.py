@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.executor.ops import CONTROL, FETCH, ISLAND, YIELD, data_operands, wrapped_op
-from tfcall_opt.formats.text.parser import Parser
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES
 from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.syntax.parser import Parser
 
 
 def body_around(op: Operation) -> Region:

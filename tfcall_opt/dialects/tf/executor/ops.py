@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.attribute_parser import TYPE_PARSER, AttributeParser
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import DialectType, Type
+from tfcall_opt.syntax.attribute_parser import TYPE_PARSER, AttributeParser
 
 tf_executor = KnownDialect(
     "tf_executor",

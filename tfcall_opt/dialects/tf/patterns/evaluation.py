@@ -18,7 +18,7 @@ from tfcall_opt.dialects.tf.geometry import NotEvaluableError, Sizes, normalize_
 from tfcall_opt.dialects.tf.ops import tf
 from tfcall_opt.dialects.tf.patterns.limits import SMALLEST_NORMAL, expands_weights, may_fold
 from tfcall_opt.dialects.tf.patterns.matching import constant_sizes, made_by
-from tfcall_opt.dialects.tf.tensors import MAX_ELEMENTS, Tensor, broadcast, concatenate
+from tfcall_opt.dialects.tf.small_tensors import MAX_ELEMENTS, Tensor, broadcast, concatenate
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.elements import DenseAttr, scalar_type
 from tfcall_opt.ir.spelling import Attribute

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from tfcall_opt.analysis.branches import BRANCHING, Branching
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.forms import Attr, AttrDict, Operand, Piece, ShortTypes
-from tfcall_opt.formats.text.parser import OpState, Parser
-from tfcall_opt.formats.text.printer import Printer
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
 from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.elements import DenseArrayAttr, DenseAttr
 from tfcall_opt.ir.symbols import SymbolTables
 from tfcall_opt.ir.types import I1, I32, IntegerType, VectorType
+from tfcall_opt.syntax.forms import Attr, AttrDict, Operand, Piece, ShortTypes
+from tfcall_opt.syntax.parser import OpState, Parser
+from tfcall_opt.syntax.printer import Printer
 
 cf = KnownDialect("cf", on_demand={"rewrites": ["upstream.cf.patterns"]})
 cf.provide(INLINE_RULES, InlineRules())

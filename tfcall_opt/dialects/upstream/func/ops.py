@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.formats.text.forms import (
+from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Reason
+from tfcall_opt.ir.attributes import NO_ATTRIBUTES, ArrayAttr, DictAttr, StringAttr, spell_entries
+from tfcall_opt.ir.builder import Builder
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.ir.diagnostics import Diagnostic, OptError
+from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr, quote_if_needed
+from tfcall_opt.ir.symbols import SymbolTables, function_type, visibility
+from tfcall_opt.ir.types import FunctionType, Type
+from tfcall_opt.syntax.forms import (
     Attr,
     AttrDict,
     Operand,
@@ -16,18 +25,9 @@ from tfcall_opt.formats.text.forms import (
     Signature,
     TypeOf,
 )
-from tfcall_opt.formats.text.parser import OpState, Parser, UnknownSyntaxError
-from tfcall_opt.formats.text.printer import Printer
-from tfcall_opt.formats.text.state import Argument
-from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Reason
-from tfcall_opt.ir.attributes import NO_ATTRIBUTES, ArrayAttr, DictAttr, StringAttr, spell_entries
-from tfcall_opt.ir.builder import Builder
-from tfcall_opt.ir.context import Context
-from tfcall_opt.ir.core import Block, Operation, Region, Value
-from tfcall_opt.ir.diagnostics import Diagnostic, OptError
-from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr, quote_if_needed
-from tfcall_opt.ir.symbols import SymbolTables, function_type, visibility
-from tfcall_opt.ir.types import FunctionType, Type
+from tfcall_opt.syntax.parser import OpState, Parser, UnknownSyntaxError
+from tfcall_opt.syntax.printer import Printer
+from tfcall_opt.syntax.state import Argument
 
 func = KnownDialect("func", on_demand={"rewrites": ["upstream.func.patterns"]})
 FUNC, CALL, RETURN = func.op("func"), func.op("call"), func.op("return")

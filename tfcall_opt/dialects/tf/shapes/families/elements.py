@@ -30,7 +30,7 @@ from tfcall_opt.dialects.tf.shapes.sizes import (
     known,
     product,
 )
-from tfcall_opt.dialects.tf.tensors import Tensor, concatenate
+from tfcall_opt.dialects.tf.small_tensors import Tensor, concatenate
 from tfcall_opt.ir.types import I1, element_of
 
 Shape = Sequence[int]

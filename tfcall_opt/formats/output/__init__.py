@@ -1,0 +1,1 @@
+"""Replacing files and folders, so that a failure leaves the old ones whole."""

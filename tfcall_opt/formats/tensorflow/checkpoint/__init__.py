@@ -1,0 +1,1 @@
+"""Checkpoints: an index, and shards of tensor data."""

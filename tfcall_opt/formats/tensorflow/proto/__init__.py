@@ -1,0 +1,1 @@
+"""The protobuf schema, and the values that its messages hold."""

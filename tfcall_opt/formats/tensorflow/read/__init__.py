@@ -1,0 +1,1 @@
+"""From a GraphDef or a SavedModel to a module."""

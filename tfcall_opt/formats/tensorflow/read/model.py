@@ -1,0 +1,48 @@
+"""Reading SavedModels and GraphDefs. The caller verifies the module."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from tfcall_opt.formats.tensorflow.checkpoint.bundle import map_file
+from tfcall_opt.formats.tensorflow.choice import ModelChoice
+from tfcall_opt.formats.tensorflow.proto.schema import GraphDef, Message, SavedModel, parse_binary, parse_text
+from tfcall_opt.formats.tensorflow.read.graphdef_reader import import_graphdef
+from tfcall_opt.formats.tensorflow.read.saved_model_reader import import_saved_model
+from tfcall_opt.ir.blob import Buffer
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.locations import NodeLocation
+
+
+def read_saved_model(path: str, context: Context, choice: ModelChoice) -> Operation:
+    """`path` is the folder, or its saved_model.pb or saved_model.pbtxt."""
+    return import_saved_model(*_open_saved_model(path), context, choice)
+
+
+def tag_sets(path: str) -> list[str]:
+    """Of each MetaGraph of a SavedModel, as `--tags` spells them."""
+    return [",".join(graph.meta_info_def.tags) for graph in _open_saved_model(path)[0].meta_graphs]
+
+
+def _open_saved_model(path: str) -> tuple[Message, str]:
+    files = [os.path.join(path, name) for name in ("saved_model.pb", "saved_model.pbtxt")]
+    file = next(filter(os.path.lexists, files), None) if os.path.isdir(path) else path
+    if file is None:
+        raise OptError("this folder is not a SavedModel: it has no saved_model.pb", NodeLocation(path))
+    return _parse(SavedModel, map_file(file), file, is_text=file.endswith(".pbtxt")), file
+
+
+def read_graphdef(
+    data: Buffer, name: str, context: Context, choice: ModelChoice, *, is_text: bool
+) -> Operation:
+    return import_graphdef(_parse(GraphDef, data, name, is_text=is_text), name, context, choice)
+
+
+def _parse(kind: Any, data: Buffer, name: str, *, is_text: bool) -> Message:
+    try:
+        return parse_text(kind, str(data, "utf-8-sig")) if is_text else parse_binary(kind, data)
+    except ValueError as error:
+        raise OptError(f"cannot read this {kind.DESCRIPTOR.name}: {error}", NodeLocation(name)) from None

@@ -1,0 +1,107 @@
+"""A module as a GraphDef: all of one that was read from a GraphDef, or else one signature."""
+
+from __future__ import annotations
+
+from tfcall_opt.analysis.effects import function_effects
+from tfcall_opt.dialects.tf.saved_model import ASSET
+from tfcall_opt.dialects.tf.types import is_reference, is_resource
+from tfcall_opt.formats.tensorflow.choice import ModelChoice
+from tfcall_opt.formats.tensorflow.conventions import TABLE_INITIALIZER, Ends, string_in
+from tfcall_opt.formats.tensorflow.definitions import VARIABLES
+from tfcall_opt.formats.tensorflow.proto.schema import GraphDef, Message
+from tfcall_opt.formats.tensorflow.signature_defs import choose_signatures
+from tfcall_opt.formats.tensorflow.write.contents import Contents, stated_ends
+from tfcall_opt.formats.tensorflow.write.entries import emit_entry
+from tfcall_opt.formats.tensorflow.write.exporter import Exporter
+from tfcall_opt.formats.tensorflow.write.nodes import state_name, valid_name
+from tfcall_opt.formats.tensorflow.write.tables import table_initializer
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.locations import Location
+from tfcall_opt.ir.symbols import symbol_name
+from tfcall_opt.ir.types import element_of
+
+_LOWERED = "_lower_using_switch_merge"
+
+
+def export_graphdef(exporter: Exporter, contents: Contents, choice: ModelChoice) -> Message:
+    proto = GraphDef()
+    if contents.is_graphdef:
+        for function in contents.public:
+            contents.refuse_captures(function)
+            emitter = exporter.emitter()
+            emit_entry(emitter, function, stated_ends(function, contents.keys(function)), {})
+            exporter.graph.add(emitter.nodes)
+        exporter.fill_library(proto, contents.private)
+    else:
+        signatures = contents.signatures()
+        [key] = choose_signatures([*signatures], choice.signatures, True, contents.root.location)
+        _add_signature(exporter, contents, signatures[key], proto)
+        exporter.refuse_empty_tables()
+    exporter.fill_graph(proto)
+    if not contents.is_graphdef:
+        _keep_control_flow_whole(proto, exporter)
+    return proto
+
+
+def _keep_control_flow_whole(proto: Message, exporter: Exporter) -> None:
+    """Converters run Grappler first, and cannot follow the v1 nodes that it would lower a loop to.
+
+    Lowering also gives each op a copy of its functions' state, so one that may write is left to it.
+    """
+    context, in_library = exporter.context, [node for f in proto.library.function for node in f.node_def]
+    functions = context.symbols.table(exporter.root).symbols
+    for node in [node for node in (*proto.node, *in_library) if _LOWERED in node.attr]:
+        names = [f.name for value in node.attr.values() for f in (value.func, *value.list.func) if f.name]
+        if names and not any(function_effects(functions.get(name), context).may_write for name in names):
+            del node.attr[_LOWERED]
+
+
+def _add_signature(exporter: Exporter, contents: Contents, function: Operation, proto: Message) -> None:
+    contents.refuse_captures(function)
+    emitter, bindings = exporter.emitter(), contents.bindings(function)
+    for argument, bound in bindings.items():
+        if argument.uses and bound.info is ASSET:
+            raise bound.error("is a file, which a GraphDef cannot hold; use --emit=saved-model")
+        if argument.uses:
+            raise _refusal(symbol_name(bound) or "", bound.location)
+    emit_entry(emitter, function, _named_by_keys(exporter, function, contents.keys(function)), {})
+    exporter.graph.add(emitter.nodes)
+    exporter.fill_library(proto)
+    nodes = exporter.graph.nodes() + exporter.library_nodes
+    for node in nodes:
+        if node.kind.op in VARIABLES:
+            raise _refusal(string_in(node.kind.attrs, "shared_name") or node.name, node.location)
+    if any(is_resource(type) or is_reference(element_of(type)) for node in nodes for type in node.types):
+        used = {state for node in nodes if (state := state_name(*node.kind[:2]))}
+        with table_initializer(contents, exporter.context, used) as initializer:
+            emitter = exporter.emitter()
+            if emit_entry(emitter, initializer, Ends(control_outputs=[TABLE_INITIALIZER]), {}).effects:
+                exporter.graph.add(emitter.nodes)
+        exporter.fill_library(proto)
+
+
+def _refusal(variable: str, location: Location) -> OptError:
+    return OptError(
+        f"a GraphDef cannot hold the variable '{variable}'. --freeze makes it a constant unless the signature"
+        " writes it; --emit=saved-model keeps it as it is",
+        location,
+    )
+
+
+def _named_by_keys(exporter: Exporter, function: Operation, keys: Ends) -> Ends:
+    taken: set[str] = set()
+
+    def node_name(key: str, suffix: str) -> str:
+        name = valid_name(key)
+        is_changed = name != key
+        while name in taken:
+            name += suffix
+        if is_changed:
+            exporter.context.warn(f"no node can be named '{key}', so it is '{name}'", function.location)
+        taken.add(name)
+        return name
+
+    return Ends(
+        [node_name(key, "_input") for key in keys.inputs], [node_name(key, "_output") for key in keys.outputs]
+    )

@@ -1,0 +1,1 @@
+"""Tensor lists as buffers."""
