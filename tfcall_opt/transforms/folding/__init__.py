@@ -1,0 +1,1 @@
+"""Which ops on constants are replaced by their results."""
