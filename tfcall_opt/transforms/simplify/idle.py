@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.ops import build_cast, build_constant, rewrite_as
+from tfcall_opt.dialects.tf.traits import HINTS, IDENTITIES, RESHAPING  # noqa: F401
 from tfcall_opt.dialects.tf.types import is_reference
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
@@ -17,10 +18,6 @@ IDLE_OPS = PatternSet()
 # For a program that is fed only at its arguments.
 UNFED_PLACEHOLDERS = PatternSet()
 
-IDENTITIES = ("tf.Identity", "tf.IdentityN", "tf.Snapshot", "tf.StopGradient", "tf.PreventGradient")
-# Two ops that differ only in these give the same.
-HINTS = ("_class", "_output_shapes")
-RESHAPING = ("tf.Reshape", "tf.Squeeze", "tf.ExpandDims")
 _REDUCTIONS = ("tf.Sum", "tf.Prod", "tf.Mean", "tf.Min", "tf.Max", "tf.All", "tf.Any")
 # No vector of sizes or axes is longer, so a longer constant is not unpacked.
 _MOST_AXES = 512

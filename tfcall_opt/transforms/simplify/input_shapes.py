@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes
 from tfcall_opt.ir.attributes import DictAttr
@@ -29,7 +29,7 @@ def parse_input_shapes(items: Sequence[str]) -> dict[str, Shape]:
     return shapes
 
 
-def argument_shapes(module: Operation, shapes: dict[str, Shape]) -> dict[BlockArgument, Shape]:
+def argument_shapes(module: Operation, shapes: Mapping[str, Shape]) -> dict[BlockArgument, Shape]:
     """The shape for each argument of a public function that has one of these names."""
     given: dict[BlockArgument, Shape] = {}
     inputs = [

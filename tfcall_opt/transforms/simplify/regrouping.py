@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.ops import device_of
+from tfcall_opt.dialects.tf.traits import RESHAPING
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import IntegerType, Type, element_of
 from tfcall_opt.rewrite.folding import constant_int, dense_constant
 from tfcall_opt.rewrite.patterns import PatternSet
 from tfcall_opt.rewrite.rewriter import Rewriter
-from tfcall_opt.transforms.simplify.idle import RESHAPING
 
 REGROUPING = PatternSet()
 
