@@ -1,10 +1,11 @@
 from __future__ import annotations
 
+from tfcall_opt.inline.schedule import Inliner
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.inlining import InliningPass
 
 
-class Inliner(InliningPass, name="inline"):
+class Inline(InliningPass):
     """Replace calls by the bodies of their callees.
 
     Takes tf.PartitionedCall, tf.StatefulPartitionedCall, tf.LegacyCall and func.call. Callees go first,
@@ -14,4 +15,7 @@ class Inliner(InliningPass, name="inline"):
 
     def run(self, module: Operation) -> None:
         self.warn_of_unmatched_globs(module)
-        self.inline(module, follows_mlir=True)
+        options = self.inline_options()._replace(follows_mlir=True)
+        inliner = Inliner(module, self.context, options, self.current_run.log)
+        inliner.run()
+        self.account_for(inliner)

@@ -14,7 +14,7 @@ from tfcall_opt.inline.cycles import Cycles
 from tfcall_opt.inline.decisions import Decision, DecisionLog
 from tfcall_opt.inline.growth import CALL_AND_RETURN, GrowthLimit
 from tfcall_opt.inline.legality import Bodies, Policy, refuse_body, refuse_call
-from tfcall_opt.inline.rules import Placement, Reason, rules_of
+from tfcall_opt.inline.rules import Placement, Reason, kept_attributes, rules_of
 from tfcall_opt.inline.splice import splice_call
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
@@ -23,6 +23,7 @@ from tfcall_opt.ir.symbols import function_type, has_body
 # Going callees first, each op of a chain of single-use functions is moved once for each level above it.
 # So a body that has been moved this often waits until its caller has reached its final place.
 _MAX_MOVES = 12
+MAX_ITERATIONS, MAX_OPS = 4, 5_000_000
 
 
 class Branches(Protocol):
@@ -34,15 +35,19 @@ class Branches(Protocol):
 
 
 class InlineOptions(NamedTuple):
-    simplify: Callable[[Operation], None] | None
-    policy: Policy
-    max_iterations: int
-    threshold: int | None  # the callee's size as a percentage of the caller's
-    max_ops: int
-    lift_graphs: bool
+    simplify: Callable[[Operation], object] | None
+    policy: Policy = lambda call, callee: None
+    max_iterations: int = MAX_ITERATIONS
+    threshold: int | None = None  # the callee's size as a percentage of the caller's
+    max_ops: int = MAX_OPS
+    lift_graphs: bool = True
     # Whether to unroll one turn of a cycle, and to go by what ops declare when copying, as tf-opt does.
-    follows_mlir: bool
+    follows_mlir: bool = False
     branches: Branches | None = None
+    # Whether `simplify` applies the canonical rewrites, and so folds constants.
+    canonicalizes: bool = True
+    # The attributes for which `policy` keeps a call, and which rewrites must hand on.
+    kept_attributes: Sequence[str] = ()
 
 
 class Inliner:
@@ -52,6 +57,8 @@ class Inliner:
         self._context = context
         self._options = options
         self._log = log
+        # Forgetting the analyses between two rounds forgets these too.
+        context.analysis(kept_attributes).update(options.kept_attributes)
         self._graph = graph = CallGraph(root, context.symbols)
         self._cycles = Cycles(graph, unrolls=options.follows_mlir)
         self._bodies = Bodies(context, lift_graphs=options.lift_graphs, looks_inside=not options.follows_mlir)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import ClassVar
 
 from tfcall_opt.analysis.callgraph import functions_in
 from tfcall_opt.inline.rules import Reason, kept_attributes, rules_of
-from tfcall_opt.inline.schedule import Branches, InlineOptions, Inliner
+from tfcall_opt.inline.schedule import MAX_ITERATIONS, MAX_OPS, InlineOptions, Inliner
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.symbols import symbol_name
@@ -27,11 +28,13 @@ class InliningPass(Pass):
 
     default_pipeline: Pipeline = option(_CANONICALIZE, "The clean-up between rounds; empty for none.")
     op_pipelines: Pipeline = option(_NOTHING, "A clean-up for one kind of callee, such as func.func(cse).")
-    max_iterations: int = option(4, "Rounds of clean-up and inlining for each function.", minimum=0)
+    max_iterations: int = option(
+        MAX_ITERATIONS, "Rounds of clean-up and inlining for each function.", minimum=0
+    )
     inlining_threshold: int = option(
         _NO_THRESHOLD, "Keep a call whose callee is over this percentage of the caller's size.", minimum=-1
     )
-    max_ops: int = option(5_000_000, "Fail if inlining would grow a function past this many ops.", minimum=1)
+    max_ops: int = option(MAX_OPS, "Fail if inlining would grow a function past this many ops.", minimum=1)
     lift_graphs: bool = option(True, "Inline callees that are executor graphs.")
     only: tuple[str, ...] = option((), "Inline only callees whose name matches one of these globs.")
     except_: tuple[str, ...] = option((), "Keep the calls to callees whose name matches one of these globs.")
@@ -49,16 +52,12 @@ class InliningPass(Pass):
         if len(clean_up) == 1 and isinstance(clean_up[0], NestSpec) and clean_up[0].anchor == FUNCTION:
             clean_up = clean_up[0].steps
         self.clean_up = manager.build(clean_up, FUNCTION)
-
-    def simplifier(self) -> Callable[[Operation], None] | None:
-        return (
-            (lambda function: self.current_run.steps(self.clean_up, function))
-            if self.clean_up.steps
-            else None
-        )
+        self._checked: Operation | None = None
 
     def warn_of_unmatched_globs(self, module: Operation) -> None:
-        if self.only or self.except_:
+        """Only before the first round on a module: later, the functions that matched may be gone."""
+        if (self.only or self.except_) and self._checked is not module:
+            self._checked = module
             names = [symbol_name(function) or "" for function in functions_in(module)]
             for name, globs in (("only", self.only), ("except", self.except_)):
                 for glob in globs:
@@ -68,27 +67,24 @@ class InliningPass(Pass):
     def kept_attributes(self) -> Sequence[str]:
         return [*self.keep_attr, *["_XlaMustCompile"] * self.keep_jit]
 
-    def inline(self, module: Operation, *, follows_mlir: bool, branches: Branches | None = None) -> Inliner:
-        # Forgetting the analyses between two rounds forgets these too.
+    def inline_options(self) -> InlineOptions:
         self.context.analysis(kept_attributes).update(self.kept_attributes())
-        threshold = None if self.inlining_threshold in (-1, _NO_THRESHOLD) else self.inlining_threshold
-        options = InlineOptions(
-            self.simplifier(),
+        return InlineOptions(
+            partial(self.current_run.steps, self.clean_up) if self.clean_up.steps else None,
             self._keep,
             self.max_iterations,
-            threshold,
+            None if self.inlining_threshold in (-1, _NO_THRESHOLD) else self.inlining_threshold,
             self.max_ops,
             self.lift_graphs,
-            follows_mlir,
-            branches,
+            canonicalizes=any(step.name == "canonicalize" for step in self.clean_up.passes()),
+            kept_attributes=[*self.context.analysis(kept_attributes)],
         )
-        inliner = Inliner(module, self.context, options, self.current_run.log)
-        inliner.run()
+
+    def account_for(self, inliner: Inliner) -> None:
         self.statistics["calls-inlined"] += inliner.inlined
         for reason in inliner.refused.values():
             if reason.culprit and is_kept_as_text(reason.culprit):
                 self.current_run.warn_kept_as_text(self, reason.culprit)
-        return inliner
 
     def _keep(self, call: Operation, callee: Operation) -> Reason | None:
         if self.only or self.except_:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from tfcall_opt.analysis.effects import function_effects
+from tfcall_opt.dialects.tf.control_flow import BRANCHES, IFS, chosen_body, function_names, is_stateless
 from tfcall_opt.dialects.tf.ops import PARTITIONED_CALL, STATEFUL_CALL, device_and_underscored
 from tfcall_opt.inline.rules import kept_attributes
-from tfcall_opt.ir.attributes import TRUE, ArrayAttr, StringAttr
+from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
@@ -53,16 +54,15 @@ def build_partitioned_call(
 
 def chosen_function(op: Operation) -> Attribute | None:
     """What a `tf.Case` or `tf.If` runs, if a constant decides that."""
-    if op.name not in ("tf.Case", "tf.If") or (selector := constant_int(op.operands[0])) is None:
+    if op.name not in BRANCHES or op.regions or (selector := constant_int(op.operands[0])) is None:
         return None
-    if op.name == "tf.Case":
-        branches = op.attr("branches", ArrayAttr)
-        return branches[selector if 0 <= selector < len(branches) else -1]
-    constant = dense_constant(op.operands[0])
-    # A condition that is not a scalar is true whenever it has elements, whatever they are.
-    if constant is None or (constant.type.shape and not selector):
-        return None
-    return op.attrs.by_name["then_branch" if selector else "else_branch"]
+    if op.name in IFS:
+        constant = dense_constant(op.operands[0])
+        # A condition that is not a scalar is true whenever it has elements, whatever they are.
+        if constant is None or (constant.type.shape and not selector):
+            return None
+    names = function_names(op)
+    return names[chosen_body(op, selector)] if names else None
 
 
 def call_chosen_function(branch: Operation, rewriter: Rewriter) -> Operation:
@@ -70,10 +70,10 @@ def call_chosen_function(branch: Operation, rewriter: Rewriter) -> Operation:
     callee, context = chosen_function(branch), rewriter.context
     assert callee is not None
     function = context.symbols.resolve(branch, callee.symbols[0])
-    if branch.attrs.get("is_stateless") is TRUE:
+    if is_stateless(branch):
         stateful = function is not None and has_body(function) and has_effects(function, context)
     else:
-        stateful = branch.name == "tf.If" or has_effects(function, context)
+        stateful = branch.name in IFS or has_effects(function, context)
     attrs = carried_attributes(branch, context)
     call = build_partitioned_call(
         rewriter.before(branch), callee, branch.operands[1:], branch, attrs, stateful=stateful

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import components, named_symbols
 from tfcall_opt.analysis.effects import ELSEWHERE, OWN_EFFECTS
+from tfcall_opt.dialects.tf.control_flow import REGION_FORMS
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, build_cast, tf
 from tfcall_opt.dialects.tf.placing import MULTI_DEVICE, device_placement
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Placement, Reason
@@ -66,9 +67,7 @@ class _TensorFlowRules(InlineRules):
         return found
 
     def accepts_body(self, destination: Operation, body: Region) -> bool:
-        return (
-            destination.name in ("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion") and len(body.blocks) == 1
-        )
+        return destination.name in REGION_FORMS and len(body.blocks) == 1
 
     def refuse_copy(self, op: Operation) -> Reason | None:
         info = op.info

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from tfcall_opt.analysis.effects import effects_of
 from tfcall_opt.dialects.tf.executor.ops import FETCH, ISLAND, data_operands, wrapped_op
+from tfcall_opt.dialects.tf.traits import HINTS, IDENTITIES
 from tfcall_opt.dialects.tf.types import is_reference
 from tfcall_opt.ir.cloning import clone_op
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import element_of
 from tfcall_opt.rewrite.folding import is_elided
-from tfcall_opt.transforms.simplify.idle import HINTS, IDENTITIES, takes_any_shape
+from tfcall_opt.transforms.simplify.idle import takes_any_shape
 from tfcall_opt.transforms.v1_graphs.islands import ENTER, MERGE, SWITCHES, controls_of, inputs_of
 
 
