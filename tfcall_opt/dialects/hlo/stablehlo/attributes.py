@@ -10,7 +10,7 @@ from tfcall_opt.syntax.attribute_parser import AttributeParser
 
 Field = int | tuple[int, ...]
 
-_FIELDS = {
+FIELDS = {
     "dot": """lhs_batching_dimensions rhs_batching_dimensions
         lhs_contracting_dimensions rhs_contracting_dimensions""",
     "gather": """offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims
@@ -29,7 +29,7 @@ class DimensionNumbers(Attribute):
     @staticmethod
     def of(mnemonic: str, fields: Mapping[str, Field]) -> DimensionNumbers:
         """Fields go in their declared order, without those that are empty or zero."""
-        names = _FIELDS[mnemonic].split()
+        names = FIELDS[mnemonic].split()
         return DimensionNumbers(mnemonic, tuple([(name, fields[name]) for name in names if fields.get(name)]))
 
     def spell(self, speller: Speller) -> str:
@@ -50,14 +50,14 @@ def parse_attribute(parser: AttributeParser) -> Attribute | None:
         return layout
     if parser.accept_keyword("dot_algorithm"):
         return dot_algorithm(parser)
-    if mnemonic not in _FIELDS:
+    if mnemonic not in FIELDS:
         return None
     parser.expect(mnemonic)
     fields: dict[str, Field] = {}
     for _ in parser.items("<", ">"):
         if parser.at(">"):
             continue
-        name = parser.keyword(*_FIELDS[mnemonic].split())
+        name = parser.keyword(*FIELDS[mnemonic].split())
         parser.expect("=")
         is_single = name == "index_vector_dim"
         fields[name] = parser.integer() if is_single else tuple(parser.bracketed("[", parser.integer))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from tfcall_opt.dialects.enums import Enum, tagged
-from tfcall_opt.dialects.hlo.stablehlo import attributes, pieces, regions
+from tfcall_opt.dialects.enums import Enum
+from tfcall_opt.dialects.hlo.stablehlo import attributes, kinds, pieces, regions
 from tfcall_opt.dialects.known import KnownDialect
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules
 from tfcall_opt.ir.core import Operation, Region
@@ -27,14 +27,19 @@ from tfcall_opt.syntax.forms import (
 )
 from tfcall_opt.syntax.names import RESULT_NAMES
 
-stablehlo = KnownDialect("stablehlo", has_unknown_forms=True)
+stablehlo = KnownDialect(
+    "stablehlo",
+    kinds.StablehloOpInfo,
+    has_unknown_forms=True,
+    on_demand={"verifiers": ["hlo.stablehlo.verifiers"], "result types": ["hlo.stablehlo.result_types"]},
+)
 stablehlo.provide(ATTRIBUTE_PARSER, attributes.parse_attribute)
 
-_ELEMENTWISE = """abs add after_all and atan2 cbrt ceil clamp convert cosine count_leading_zeros divide
-    exponential exponential_minus_one floor imag log log_plus_one logistic maximum minimum multiply negate
-    not or popcnt power real remainder round_nearest_afz round_nearest_even rsqrt shift_left
-    shift_right_arithmetic shift_right_logical sign sine sqrt subtract tan tanh uniform_dequantize
-    uniform_quantize xor"""
+# The elementwise ops whose result has the type of their operands.
+SAME_TYPE = """add and atan2 cbrt ceil cosine count_leading_zeros divide exponential exponential_minus_one
+    floor log log_plus_one logistic maximum minimum multiply negate not or popcnt power remainder
+    round_nearest_afz round_nearest_even rsqrt shift_left shift_right_arithmetic shift_right_logical sign sine
+    sqrt subtract tan tanh xor"""
 
 
 def _complex_types(types: Sequence[Type], count: int) -> tuple[Sequence[Type], Sequence[Type]]:
@@ -51,8 +56,6 @@ _SELECTED = ShortTypes(
     count=2,
     or_signature=True,
 )
-_DIRECTIONS = tagged("stablehlo", "comparison_direction", "EQ NE GE GT LE LT")
-_COMPARISONS = tagged("stablehlo", "comparison_type", "NOTYPE FLOAT TOTALORDER SIGNED UNSIGNED")
 _PRECISION = Optional(", precision =", pieces.Precisions("precision_config"))
 
 
@@ -61,7 +64,8 @@ def _form(names: str, *between: Piece | str, types: Piece | None = None) -> None
     stablehlo.form(names, Operands(), *between, AttrDict(), ":", types or Signature())
 
 
-_form(_ELEMENTWISE, types=_SAME)
+_form(SAME_TYPE, types=_SAME)
+_form("abs after_all clamp convert imag real uniform_dequantize uniform_quantize", types=_SAME)
 _form("bitcast_convert dynamic_pad dynamic_reshape dynamic_update_slice is_finite real_dynamic_slice reshape")
 _form("broadcast", ", sizes =", Integers("broadcast_sizes"))
 _form("broadcast_in_dim dynamic_broadcast_in_dim", ", dims =", Integers("broadcast_dimensions"))
@@ -81,7 +85,7 @@ _form("dynamic_slice", ", sizes =", Integers("slice_sizes"))
 _form("einsum", ", config =", Attr("einsum_config"))
 _form(
     "fft",
-    *(", type =", Enum("fft_type", tagged("stablehlo", "fft_type", "FFT IFFT RFFT IRFFT"))),
+    *(", type =", Enum("fft_type", kinds.FFT_TYPES)),
     *(", length =", Integers("fft_length")),
 )
 _form("get_tuple_element", pieces.TupleIndex("index"))
@@ -95,7 +99,7 @@ _form("reduce_precision", ", format =", pieces.FloatWidths(), types=_SAME)
 _form(
     "rng",
     ", distribution =",
-    Enum("rng_distribution", tagged("stablehlo", "rng_distribution", "UNIFORM NORMAL")),
+    Enum("rng_distribution", kinds.DISTRIBUTIONS),
 )
 _form("reverse", ", dims =", Integers("dimensions"), types=_SAME)
 _form("select", types=_SELECTED)
@@ -107,8 +111,8 @@ _form(
 
 stablehlo.form(
     "compare",
-    *(Enum("comparison_direction", _DIRECTIONS), ",", Operands()),
-    *(Optional(",", Enum("compare_type", _COMPARISONS)), AttrDict(), ":", Signature()),
+    *(Enum("comparison_direction", kinds.DIRECTIONS), ",", Operands()),
+    *(Optional(",", Enum("compare_type", kinds.COMPARISONS)), AttrDict(), ":", Signature()),
 )
 stablehlo.form(
     "composite",

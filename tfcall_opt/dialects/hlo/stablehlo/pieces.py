@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
-from tfcall_opt.dialects.enums import tagged
 from tfcall_opt.dialects.hlo.stablehlo.attributes import (
     DimensionNumbers,
     Field,
     convolution_layout,
     dot_algorithm,
 )
+from tfcall_opt.dialects.hlo.stablehlo.kinds import PRECISIONS
 from tfcall_opt.dialects.upstream.arith import TypedValue
 from tfcall_opt.ir.attributes import ArrayAttr, DialectAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.core import Operation
@@ -20,8 +20,6 @@ from tfcall_opt.ir.types import I1, I32, I64, TensorType
 from tfcall_opt.syntax.forms import Attr, AttrDict, Piece, Signature, TypeOf
 from tfcall_opt.syntax.parser import OpState, Parser
 from tfcall_opt.syntax.printer import Printer
-
-_PRECISIONS = tagged("stablehlo", "precision", "DEFAULT HIGH HIGHEST")
 
 
 def _integers(parser: Parser) -> tuple[int, ...]:
@@ -55,15 +53,15 @@ class Constant(Piece):
 
 class Precisions(Attr):
     def parse(self, parser: Parser, state: OpState) -> None:
-        words = parser.bracketed("[", lambda: parser.keyword(*_PRECISIONS))
-        state.attrs[self.name] = ArrayAttr(tuple([_PRECISIONS[word] for word in words]))
+        words = parser.bracketed("[", lambda: parser.keyword(*PRECISIONS))
+        state.attrs[self.name] = ArrayAttr(tuple([PRECISIONS[word] for word in words]))
 
     def print(self, printer: Printer, op: Operation) -> None:
-        words = {value: word for word, value in _PRECISIONS.items()}
+        words = {value: word for word, value in PRECISIONS.items()}
         printer.write(f" [{', '.join([words[item] for item in op.attr(self.name, ArrayAttr)])}]")
 
     def fits(self, op: Operation) -> bool:
-        return all(item in _PRECISIONS.values() for item in op.attr(self.name, ArrayAttr))
+        return all(item in PRECISIONS.values() for item in op.attr(self.name, ArrayAttr))
 
 
 class Algorithm(Attr):
