@@ -261,7 +261,7 @@ def endless():
         (lambda ir: ir.op("tf.Cast", ir.x), TypeError, "depend on 'DstT'"),
         (lambda ir: ir.op("tf.Conv2D", ir.image, ir.u), TypeError, "needs attribute 'padding'"),
         (lambda ir: ir.op("tf.Unpack", ir.x, num=-1), ValueError, "cannot be -1"),
-        (lambda ir: ir.op("tf.IfRegion", ir.x, types=[], is_stateless=True), ValueError, "has regions"),
+        (lambda ir: ir.op("tf.IfRegion", ir.x, types=[], is_stateless=True), ValueError, "has 2 regions"),
         (lambda ir: ir.constant([1]), TypeError, "from a numpy array, not from a list"),
         (lambda ir: ir.constant(numpy.zeros(2, "M8[s]")), TypeError, "datetime64"),
         (lambda ir: ir.constant(numpy.array([1, None])), TypeError, "objects other than bytes and str"),

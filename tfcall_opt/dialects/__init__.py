@@ -6,6 +6,7 @@ from importlib import import_module
 
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.dialect import Dialect
+from tfcall_opt.syntax.attribute_parser import parse_attribute
 
 # The module that has the dialect in a variable of its name.
 KNOWN_DIALECTS = {
@@ -46,7 +47,9 @@ FORMER_NAMES = {
 
 
 def new_context() -> Context:
-    return Context(_load_dialect, FORMER_NAMES, "tf.Const")
+    return Context(
+        _load_dialect, FORMER_NAMES, "tf.Const", lambda text, context: parse_attribute(text, context)[0]
+    )
 
 
 def _load_dialect(name: str) -> Dialect | None:

@@ -6,14 +6,17 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from tfcall_opt.ir.blob import Blob
-from tfcall_opt.ir.core import Block, Operation, Region
+from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.diagnostics import Diagnostic
 from tfcall_opt.ir.dialect import Dialect, Hook
 from tfcall_opt.ir.locations import UNKNOWN, Location
 from tfcall_opt.ir.opinfo import OpInfo
+from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.symbols import SymbolTables
 
 T = TypeVar("T")
+# Of the dialect of `Context.constant_op`: a new value, cast where the users of an old one need that.
+FIT = Hook[Callable[[Value, Value], Value] | None]("casts", None)
 
 
 class HookTable(dict[OpInfo, T]):
@@ -29,9 +32,15 @@ class HookTable(dict[OpInfo, T]):
 
 class Context:
     def __init__(
-        self, load_dialect: Callable[[str], Dialect | None], former_names: Mapping[str, str], constant_op: str
+        self,
+        load_dialect: Callable[[str], Dialect | None],
+        former_names: Mapping[str, str],
+        constant_op: str,
+        parse: Callable[[str, Context], Attribute],
     ) -> None:
         self._load_dialect = load_dialect
+        # Reads an attribute or a type from its text.
+        self.parse = parse
         # Spellings of older releases, to their current names.
         self.former_names = former_names
         # The op that `Builder.constant` makes.
@@ -92,6 +101,10 @@ class _OutermostRegion(Region):
         super().__init__(*blocks)
         self.op = root
         self.context = context
+
+    def fitted(self, new: Value, old: Value) -> Value:
+        fit = self.context.hook(FIT)[self.context.op_info(self.context.constant_op)]
+        return fit(new, old) if fit else new
 
 
 def context_of(block: Block | None) -> Context:

@@ -9,7 +9,7 @@ from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr, FloatAttr, Integer
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.elements import DenseAttr, ElementsAttr
 from tfcall_opt.ir.locations import UNKNOWN, Location
-from tfcall_opt.ir.opinfo import OpInfo, encode_attribute
+from tfcall_opt.ir.opinfo import OPAQUE_PROPERTIES, OpInfo, encode_attribute
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import I1, TensorType, Type
 
@@ -196,6 +196,17 @@ class Operation:
             new = FloatAttr(old.type.format.from_float(value), old.type)
         self.attrs = self.attrs.updated({name: new})
 
+    def attributes(self) -> dict[str, Attribute]:
+        """Those that it holds, as `set` and the builder take them."""
+        return {name: value for name, value in self.attrs.entries if name != OPAQUE_PROPERTIES}
+
+    def remove(self, *names: str) -> None:
+        """Take attributes away. One that the op always stores goes back to its default."""
+        for name in names:
+            if name in self.info.required and name not in self.info.stored_defaults:
+                raise ValueError(f"{self.name} needs its attribute '{name}'")
+        self.attrs = self.info.with_defaults(self.attrs.without(*names))
+
     def groups(self, kind: Literal["operand", "result"]) -> dict[str, range]:
         """Which operands or results belong to each group that the op declares."""
         return self.info.groups(kind, len(self.operands if kind == "operand" else self.results), self.attrs)
@@ -230,7 +241,7 @@ class Operation:
         return False
 
     def replace_with(self, values: Sequence[Value]) -> None:
-        """Hand the uses of each result to one of `values`, and erase this operation."""
+        """Hand the uses of each result to one of `values`, cast if need be, and erase this operation."""
         if not isinstance(values, list | tuple) or not all(isinstance(value, Value) for value in values):
             raise TypeError(f"{self.name} is replaced with a list of values, such as op.results")
         if len(values) != len(self.results):
@@ -243,7 +254,14 @@ class Operation:
                 raise ValueError(f"{self.name} cannot be replaced with its own result, or one made from it")
             if source and source.block is None and result.uses and self.block:
                 raise ValueError(f"{self.name} cannot be replaced with the result of an op that was erased")
-        for result, value in zip(self.results, values, strict=True):
+        region = self.block.region if self.block else None
+        fitted = [
+            region.fitted(value, result)
+            if region and value.type is not result.type and result.uses
+            else value
+            for result, value in zip(self.results, values, strict=True)
+        ]
+        for result, value in zip(self.results, fitted, strict=True):
             result.replace_uses(value)
         self.discard()
 
@@ -424,6 +442,11 @@ class Region:
         self.blocks[index:index] = blocks
         for block in blocks:
             block.region = self
+
+    def fitted(self, new: Value, old: Value) -> Value:
+        """`new`, as the users of `old` can take it. The outermost region knows how."""
+        outer = self.op.block.region if self.op and self.op.block else None
+        return outer.fitted(new, old) if outer else new
 
     def take_blocks(self) -> list[Block]:
         blocks, self.blocks = self.blocks, []

@@ -33,6 +33,7 @@ tf = _TensorFlow(
     allows_unknown_ops=True,
     constant_op="Const",
     on_demand={
+        "casts": ["tf.casting"],
         "effects": ["tf.state.effects"],
         "inlining": ["tf.inlining"],
         "result types": ["tf.building"],
