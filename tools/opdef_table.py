@@ -1,14 +1,20 @@
 """Regenerate `ops/opdefs.jsonl` from the op registry of the TensorFlow wheel.
 
 pip install tensorflow-cpu==2.22.0
-python -m tools.opdef_table
+pip download --no-deps --python-version 3.7 --platform manylinux2010_x86_64 tensorflow-cpu==1.15.0
+python -m tools.opdef_table tensorflow_cpu-1.15.0-*.whl
+
+The second wheel is only read, to learn which attributes old runtimes know.
 """
 
 from __future__ import annotations
 
+import ast
 import json
+import re
 import sys
-from collections.abc import Mapping
+import zipfile
+from collections.abc import Container, Mapping
 from typing import Any
 
 import tensorflow as tf
@@ -20,12 +26,24 @@ from tfcall_opt.ops.table import table_path
 
 TENSORFLOW_VERSION = "2.22.0"
 _FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
+_OP_LIST = re.compile(rb'^_op_def_lib = _InitOpDefLibrary\((b".*")\)$', re.MULTILINE)
 
 
 def runtime_ops() -> Any:
     if tf.__version__ != TENSORFLOW_VERSION:
         sys.exit(f"the op tables are pinned to TensorFlow {TENSORFLOW_VERSION}, not {tf.__version__}")
     return op_def_pb2.OpList.FromString(session.TF_GetBuffer(session.TF_GetAllOpList())).op
+
+
+def old_attributes(wheel: str) -> dict[str, set[str]]:
+    """By op. Each generated module of TensorFlow 1 ends with the definitions of its ops, serialized."""
+    with zipfile.ZipFile(wheel) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".py") and "/contrib/" not in name]
+        lists = [found for name in names for found in _OP_LIST.findall(archive.read(name))]
+    ops = [op for text in lists for op in op_def_pb2.OpList.FromString(ast.literal_eval(text.decode())).op]
+    if not ops:
+        sys.exit(f"{wheel} is no wheel of TensorFlow 1")
+    return {op.name: {attr.name for attr in op.attr} for op in ops}
 
 
 def write_table(table: str, rows: Mapping[str, object]) -> None:
@@ -60,10 +78,11 @@ def argument_row(argument: Any) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value}
 
 
-def attr_row(attr: Any) -> dict[str, object]:
+def attr_row(attr: Any, is_old: bool) -> dict[str, object]:
     row: dict[str, object] = {"kind": attr.type}
     if attr.HasField("default_value"):
         row["default"] = attr_value(attr.type, attr.default_value)
+        row |= {"old": True} if is_old else {}
     if attr.HasField("allowed_values"):
         row["allowed"] = attr_value(
             "list(type)" if "type" in attr.type else "list(string)", attr.allowed_values
@@ -71,15 +90,16 @@ def attr_row(attr: Any) -> dict[str, object]:
     return row
 
 
-def op_row(definition: Any) -> dict[str, object]:
+def op_row(definition: Any, old: Container[str]) -> dict[str, object]:
     fields = {
         "in": [*map(argument_row, definition.input_arg)],
         "out": [*map(argument_row, definition.output_arg)],
-        "attrs": {attr.name: attr_row(attr) for attr in definition.attr},
+        "attrs": {attr.name: attr_row(attr, attr.name in old) for attr in definition.attr},
         "stateful": definition.is_stateful,
     }
     return {name: value for name, value in fields.items() if value}
 
 
 if __name__ == "__main__":
-    write_table(OPDEFS, {definition.name: op_row(definition) for definition in runtime_ops()})
+    known = old_attributes(sys.argv[1])
+    write_table(OPDEFS, {op.name: op_row(op, known.get(op.name, ())) for op in runtime_ops()})

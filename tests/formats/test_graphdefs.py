@@ -271,7 +271,7 @@ def test_outputs_that_must_both_run_do_not_wait_for_each_other(tmp_path):
     assert control_edges(written) == {("Cos", "a"), ("a", "b")}
 
 
-def test_shape_casts_and_default_attributes_are_not_written(tmp_path):
+def test_shape_casts_and_new_default_attributes_are_not_written(tmp_path):
     written = from_mlir(
         tmp_path,
         '%any = "tf.Cast"(%x) {Truncate = false} : ($F) -> tensor<*xf32>',
@@ -280,7 +280,7 @@ def test_shape_casts_and_default_attributes_are_not_written(tmp_path):
     )
     assert [(n.name, n.op, sorted(n.attr)) for n in written.node] == [
         ("x", "Placeholder", ["dtype", "shape"]),
-        ("y", "MatMul", ["T", "transpose_b"]),
+        ("y", "MatMul", ["T", "transpose_a", "transpose_b"]),
     ]
 
 

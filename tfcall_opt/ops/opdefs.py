@@ -33,6 +33,7 @@ class AttrDef(NamedTuple):
     has_default: bool = False
     default: Any = None
     allowed: tuple[str, ...] = ()  # dtypes or strings; none means any
+    is_old: bool = False  # it has a default, and TensorFlow 1.15 knew it on this op
 
 
 class OpDef(NamedTuple):
@@ -58,7 +59,11 @@ def op_def(name: str) -> OpDef | None:
     inputs, outputs = (tuple([ArgDef(**fields) for fields in found.get(side, ())]) for side in ("in", "out"))
     attrs = {
         key: AttrDef(
-            fields["kind"], "default" in fields, fields.get("default"), (*fields.get("allowed", ()),)
+            fields["kind"],
+            "default" in fields,
+            fields.get("default"),
+            (*fields.get("allowed", ()),),
+            "old" in fields,
         )
         for key, fields in found.get("attrs", {}).items()
     }

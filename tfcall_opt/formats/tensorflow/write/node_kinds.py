@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from tfcall_opt.analysis.effects import effects_of
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL
+from tfcall_opt.dialects.tf.saved_model import SEMANTICS
 from tfcall_opt.dialects.tf.types import ShapeAttr, TfType, is_reference, is_resource
 from tfcall_opt.dialects.upstream.func.ops import CALL, result_attributes
 from tfcall_opt.formats.tensorflow import conventions
@@ -74,6 +75,7 @@ def result_names(function: Operation) -> list[str]:
 class Kinds:
     def __init__(self, root: Operation, context: Context) -> None:
         self._context = context
+        self._is_copy = conventions.STATED_DEFAULTS in root.attrs and SEMANTICS not in root.attrs
         self._stated_defaults = {*strings_in(root.attrs, conventions.STATED_DEFAULTS)}
         self._known: dict[object, Kind] = {}
         try:
@@ -92,6 +94,15 @@ class Kinds:
             except ValueError as error:
                 raise op.error(f"cannot be written as a node: {error}") from None
         return kind
+
+    def with_old_defaults(self, kind: Kind) -> Kind:
+        """Some readers know no defaults, and old runtimes refuse the attributes that came after them."""
+        definition = op_def(kind.op)
+        if definition is None or self._is_copy:
+            return kind
+        absent = [key for key, attr in definition.attrs.items() if attr.is_old and key not in kind.attrs]
+        defaults = {key: value for key in absent if (value := default_of(definition, key)) is not None}
+        return kind._replace(attrs=kind.attrs.updated(defaults))
 
     def _make(self, op: Operation, operands: tuple[Type, ...], results: tuple[Type, ...]) -> Kind:
         for type in operands + results:
@@ -124,7 +135,8 @@ class Kinds:
         derived = definition.derived
         for key in definition.attrs:
             if key in attrs and attrs[key] is default_of(definition, key):
-                if not (key in stated if key in derived else f"{name}.{key}" in self._stated_defaults):
+                was_stated = key in stated if key in derived else f"{name}.{key}" in self._stated_defaults
+                if not (self._is_copy and was_stated):
                     del attrs[key]
             elif key not in attrs and not definition.attrs[key].has_default and op.info.registered:
                 attrs[key] = _from_results(definition, key, results)
