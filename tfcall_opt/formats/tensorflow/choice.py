@@ -2,13 +2,28 @@
 
 from typing import NamedTuple
 
+# As the only tag: the MetaGraph that has none.
+UNTAGGED = ""
+
 
 class ModelChoice(NamedTuple):
     tags: tuple[str, ...] = ()
     signatures: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    # Inputs that become constants, each with an array, a Python value, or the `os.PathLike` of a .npy file.
+    constants: tuple[tuple[str, object], ...] = ()
+    # Inputs and outputs, each with its new name.
+    renames: tuple[tuple[str, str], ...] = ()
+    # The prefix of the checkpoint that holds the variables' values, if it is not the model's own.
+    checkpoint: str | None = None
     # A GraphDef will be written, so only the one signature that it holds is read.
     for_graphdef: bool = False
     # The pipeline starts by lifting every graph that it can, so those are read as plain ops.
     lifted: bool = False
+    # The model is only described, so a training graph needs no chosen outputs.
+    only_to_look: bool = False
+
+    @property
+    def cuts(self) -> bool:
+        return bool(self.inputs or self.outputs)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
+from tfcall_opt.dialects.tf.signatures import ENTRY as ENTRY
+from tfcall_opt.dialects.tf.signatures import Ends as Ends
+from tfcall_opt.dialects.tf.signatures import split_tensor_name as split_tensor_name
 from tfcall_opt.ir.attributes import ArrayAttr, DictAttr, StringAttr
-from tfcall_opt.ir.core import Operation
 
 PREFIX = "tfcall."
 # On the module.
 TAGS = "tfcall.tags"
 FOLDER = "tfcall.folder"  # where the asset files are
 CUSTOM_OPS = "tfcall.custom_ops"  # a serialized OpList
-STATED_DEFAULTS = "tfcall.stated_defaults"  # each "Op.attribute" that the model gave its default value
+# Until a pass runs on a GraphDef: each "Op.attribute" that it gave its default value.
+STATED_DEFAULTS = "tfcall.stated_defaults"
 VERSIONS = "tf.versions"
 # On a function.
-ENTRY = "tf.entry_function"
 METHOD_NAME = "tfcall.method_name"
 FEEDS_CHOSEN = "tfcall.feeds_chosen"  # --inputs was given, so nothing else is fed
 PINNED = "tfcall.pinned"  # its tf._noinline is ours: it has an op whose outputs only a function can name
@@ -34,29 +35,8 @@ OUTPUT_NAMES = "tfcall.output_names"  # of an op without a definition, in a func
 OUTPUT_SHAPES = "_output_shapes"
 
 INIT_SIGNATURE = "__saved_model_init_op"
-DEFAULT_SIGNATURE = "serving_default"
-TABLE_INITIALIZER = "init_all_tables"
 # Up to this producer, a placeholder's scalar shape means any shape.
 LAST_PRODUCER_WITHOUT_SCALAR_PLACEHOLDERS = 21
-
-
-class Ends(NamedTuple):
-    """The tensors that a function is fed and fetched at, and the nodes that are run for their effects."""
-
-    inputs: Sequence[str] = ()
-    outputs: Sequence[str] = ()
-    control_outputs: Sequence[str] = ()
-
-    @staticmethod
-    def of(function: Operation) -> Ends:
-        stated = function.get(ENTRY, DictAttr)
-        lists = [stated.get(field) if stated else None for field in Ends._fields]
-        return Ends(
-            *[text.value.split(",") if isinstance(text, StringAttr) and text.value else () for text in lists]
-        )
-
-    def attribute(self) -> DictAttr:
-        return DictAttr.of({field: StringAttr(",".join(names)) for field, names in self._asdict().items()})
 
 
 def strings_attribute(strings: Iterable[str]) -> ArrayAttr:
@@ -73,15 +53,3 @@ def strings_in(attrs: DictAttr, name: str) -> list[str]:
 def string_in(attrs: DictAttr, name: str) -> str:
     text = attrs.get(name)
     return text.value if isinstance(text, StringAttr) else ""
-
-
-def split_tensor_name(name: str) -> tuple[str, int]:
-    """`node:1` as the node and the output's index. `node` is its first output."""
-    node, colon, index = name.rpartition(":")
-    return (node, int(index)) if colon and index.isdecimal() and len(index) < 10 else (name, 0)
-
-
-def listing(names: Iterable[str]) -> str:
-    """For an error that says what there is."""
-    quoted = [f"'{name}'" for name in names]
-    return ", ".join(quoted[:20]) + (f" and {len(quoted) - 20} more" if len(quoted) > 20 else "") or "none"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.saved_model import INDEX_PATH
 from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.conventions import TENSOR_INFO, listing
+from tfcall_opt.formats.tensorflow.conventions import TENSOR_INFO
 from tfcall_opt.formats.tensorflow.definitions import plain_element
 from tfcall_opt.formats.tensorflow.proto.schema import Message, message_class, parse_binary
 from tfcall_opt.formats.tensorflow.proto.tensors import (
@@ -17,8 +17,6 @@ from tfcall_opt.formats.tensorflow.proto.tensors import (
     shape_to_proto,
 )
 from tfcall_opt.ir.attributes import ArrayAttr, DictAttr, IntegerAttr, StringAttr
-from tfcall_opt.ir.diagnostics import OptError
-from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.spelling import Attribute, from_bytes, to_bytes
 from tfcall_opt.ir.types import TensorType, Type
 
@@ -30,22 +28,6 @@ class Part(NamedTuple):
     tensor_name: str
     type: TensorType | None
     attrs: dict[str, Attribute]
-
-
-def choose_signatures(
-    keys: Sequence[str], wanted: Sequence[str], only_one: bool, blamed: Location
-) -> list[str]:
-    for key in wanted:
-        if key not in keys:
-            raise OptError(f"there is no signature '{key}'; the model has {listing(keys)}", blamed)
-    chosen = [key for key in keys if key in wanted or not wanted]
-    if only_one and len(chosen) > 1:
-        if wanted or conventions.DEFAULT_SIGNATURE not in keys:
-            raise OptError(
-                f"a GraphDef holds one signature; choose among {listing(chosen)} with --signature", blamed
-            )
-        return [conventions.DEFAULT_SIGNATURE]
-    return chosen
 
 
 def parts_of(infos: Message) -> list[Part]:
@@ -84,17 +66,6 @@ def _declared_type(info: Message) -> TensorType | None:
     return TensorType(
         shape_from_proto(info.tensor_shape) or None, plain_element(element_from_dtype(info.dtype))
     )
-
-
-def key_of(attrs: DictAttr, role: str, position: int) -> str:
-    """The name of an argument or result: its path, or for a positional one the name that it had in Python."""
-    path = attrs.get(INDEX_PATH)
-    steps = [step.as_python() for step in path] if isinstance(path, ArrayAttr) else []
-    if any(isinstance(step, str) for step in steps):
-        while not isinstance(steps[0], str):
-            del steps[0]
-        return "_".join(map(str, steps))
-    return conventions.string_in(attrs, "tf._user_specified_name") or f"{role}_{position}"
 
 
 def fill_infos(infos: Message, tensors: Sequence[tuple[str, DictAttr, str, Type]]) -> None:

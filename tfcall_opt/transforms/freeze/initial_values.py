@@ -6,8 +6,9 @@ from tfcall_opt.analysis.callgraph import named_symbols
 from tfcall_opt.analysis.effects import effects_of, is_structural
 from tfcall_opt.dialects.tf.ops import build_constant, device_of, tf
 from tfcall_opt.dialects.tf.saved_model import SESSION_INITIALIZER
-from tfcall_opt.dialects.tf.state.handles import ALIASES, Use, is_handle
+from tfcall_opt.dialects.tf.state.handles import Use, is_handle
 from tfcall_opt.dialects.tf.state.variables import Variable, Variables
+from tfcall_opt.dialects.tf.traits import ALIASES
 from tfcall_opt.ir.attributes import ArrayAttr, type_of
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
@@ -142,7 +143,7 @@ def _only_passes_on(op: Operation) -> bool:
 
 
 def _evaluate(op: Operation) -> list[Attribute] | None:
-    from tfcall_opt.dialects.tf.kernels.evaluate import evaluate
+    from tfcall_opt.transforms.folding.constants import evaluate
 
     return evaluate(op)
 

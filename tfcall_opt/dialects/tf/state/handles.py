@@ -6,10 +6,17 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from tfcall_opt.analysis.callgraph import named_symbols
+from tfcall_opt.dialects.tf.control_flow import (
+    CONTROL_FLOW,
+    LOOPS,
+    exits_of,
+    functions_of,
+    operand_groups,
+    passed_indices,
+)
 from tfcall_opt.dialects.tf.executor.ops import data_operands
-from tfcall_opt.dialects.tf.opinfo import definition_of
+from tfcall_opt.dialects.tf.traits import ALIASES
 from tfcall_opt.dialects.tf.types import is_reference, is_resource
-from tfcall_opt.ir.attributes import ArrayAttr
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.symbols import SymbolTables, has_body, visibility
 from tfcall_opt.ir.types import Type, element_of
@@ -17,21 +24,13 @@ from tfcall_opt.ir.types import Type, element_of
 # An op, and the index of one of its operands.
 Use = tuple[Operation, int]
 
-# Each operand comes out as the result of the same index.
-ALIASES = {
-    *("tf.Identity", "tf.IdentityN", "tf.RefIdentity", "tf.Cast"),
-    *("tf.StopGradient", "tf.PreventGradient", "tf.Snapshot"),
-}
 # These give back the reference that they write.
 REFERENCE_ASSIGNMENTS = {"tf.Assign", "tf.AssignAdd", "tf.AssignSub"}
-BRANCHES = {"tf.If", "tf.Case", "tf.StatelessIf", "tf.StatelessCase"}
-LOOPS = {"tf.While", "tf.StatelessWhile"}
 _FIRST_OPERAND_ROUTERS = {f"tf_executor.{name}" for name in ("Switch", "_SwitchN", "Enter", "Exit")}
 _REGION_HOLDERS = {
     *("tf.IfRegion", "tf.CaseRegion", "tf_executor.graph", "tf_executor.island"),
     *("tf_device.launch", "tf_device.cluster"),
 }
-_CALL_ARGUMENTS = ("args", "operands", "callee_args")
 # The operand groups that hold what a function captured. They are its last arguments.
 _CAPTURES = ("{}_other_arguments", "{}_other_args", "other_arguments", "captured_tensors", "captured_inputs")
 
@@ -39,29 +38,6 @@ _CAPTURES = ("{}_other_arguments", "{}_other_args", "other_arguments", "captured
 @cache
 def is_handle(type: Type) -> bool:
     return is_resource(type) or is_reference(element_of(type))
-
-
-def operand_groups(op: Operation) -> dict[str, range]:
-    """By the names of the op's inputs. Empty if the op does not say where its lists end."""
-    definition, count = definition_of(op.info), len(op.operands)
-    if definition is None or "operandSegmentSizes" in op.info.inherent:
-        return op.groups("operand")
-    sizes: list[int | None] = []
-    for argument in definition.inputs:
-        types = op.get(argument.type_list_attr, ArrayAttr)
-        sizes.append(1 if not argument.is_list else None if types is None else len(types))
-    rest = count - sum(size or 0 for size in sizes)
-    if sizes.count(None) > 1 or rest < 0 or (rest and None not in sizes):
-        return {}
-    groups, start = {}, 0
-    for argument, size in zip(definition.inputs, sizes, strict=True):
-        groups[argument.name] = range(start, start + (rest if size is None else size))
-        start = groups[argument.name].stop
-    return groups
-
-
-def returns_of(function: Operation) -> list[Operation]:
-    return [block.terminator for block in function.regions[0].blocks if not block.successors]
 
 
 def _uses(op: Operation, indices: Iterable[int] | None = None) -> list[Use]:
@@ -102,7 +78,7 @@ class Routes:
     def _open(self, function: Operation, captured: int = 0) -> None:
         arguments = function.body.arguments
         self.foreign.update(arguments[: len(arguments) - captured])
-        self.leaks.update([use for end in returns_of(function) for use in _uses(end)])
+        self.leaks.update([use for end in exits_of(function.regions[0]) for use in _uses(end)])
 
     def _follow_op(self, op: Operation) -> None:
         name = op.name
@@ -133,20 +109,16 @@ class Routes:
 
     def _follow_functions(self, op: Operation, functions: list[Operation]) -> bool:
         """False if it is not known how the op runs them."""
+        if (run := functions_of(op, self._symbols)) and len(run) == len(functions):
+            given = _uses(op, passed_indices(op))
+            return self._loop(op, given, *run) if op.name in LOOPS else self._call(op, given, run)
         groups = operand_groups(op)
         by_attribute = {
             name: function
             for name, value in op.attrs.entries
             if len(value.symbols) == 1 and (function := self._symbols.resolve(op, value.symbols[0]))
         }
-        if op.name in BRANCHES:
-            return self._call(op, _uses(op)[1:], functions)
-        if op.name in LOOPS and by_attribute.keys() == {"cond", "body"}:
-            return self._loop(op, _uses(op), by_attribute["body"], by_attribute["cond"])
-        if op.info.callee_attribute and len(functions) == 1:
-            group = next((groups[name] for name in _CALL_ARGUMENTS if name in groups), None)
-            return group is not None and self._call(op, _uses(op, group), functions)
-        if len(by_attribute) != len(functions):
+        if len(by_attribute) != len(functions) or op.name in CONTROL_FLOW:
             return False
         for name, function in by_attribute.items():
             keys, arguments = [key.format(name) for key in _CAPTURES], function.body.arguments
@@ -157,7 +129,7 @@ class Routes:
         return True
 
     def _call(self, op: Operation, given: list[Use], functions: list[Operation]) -> bool:
-        returned = [_uses(end) for function in functions for end in returns_of(function)]
+        returned = [_uses(end) for function in functions for end in exits_of(function.regions[0])]
         arguments = [function.body.arguments for function in functions]
         if {*map(len, arguments)} != {len(given)} or {*map(len, returned)} != {len(op.results)}:
             return False
@@ -165,11 +137,11 @@ class Routes:
         self._link_all(returned, [op.results])
         return True
 
-    def _loop(self, op: Operation, given: list[Use], body: Operation, condition: Operation) -> bool:
-        givers = [given, *map(_uses, returns_of(body))]
+    def _loop(self, op: Operation, given: list[Use], condition: Operation, body: Operation) -> bool:
+        givers = [given, *map(_uses, exits_of(body.regions[0]))]
         takers: list[Sequence[Value]] = [condition.body.arguments, body.body.arguments, op.results]
         if len({*map(len, givers), *map(len, takers)}) != 1:
             return False
         self._link_all(givers, takers)
-        self.leaks.update([use for end in returns_of(condition) for use in _uses(end)])
+        self.leaks.update([use for end in exits_of(condition.regions[0]) for use in _uses(end)])
         return True

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tfcall_opt.analysis.callgraph import named_symbols
 from tfcall_opt.dialects.tf.opinfo import definition_of
 from tfcall_opt.dialects.tf.saved_model import (
     BOUND_INPUT,
     GLOBAL_TENSOR,
-    INITIALIZER_TYPE,
-    SESSION_INITIALIZER,
 )
+from tfcall_opt.dialects.tf.signatures import initializers_of
 from tfcall_opt.dialects.tf.state.effects import own_effects
-from tfcall_opt.dialects.tf.state.handles import ALIASES, REFERENCE_ASSIGNMENTS, Routes, Use, is_handle
+from tfcall_opt.dialects.tf.state.handles import REFERENCE_ASSIGNMENTS, Routes, Use, is_handle
+from tfcall_opt.dialects.tf.traits import ALIASES
 from tfcall_opt.dialects.tf.types import is_resource
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes
 from tfcall_opt.ir.attributes import StringAttr
@@ -77,7 +76,9 @@ class Variables:
     def __init__(self, module: Operation, symbols: SymbolTables) -> None:
         ops = module.walk()[1:]
         self.routes = Routes(ops, symbols)
-        self.initializers = _initializers(module, symbols)
+        self.initializers = [
+            f for f in initializers_of(module, symbols) if has_body(f) and len(f.regions[0].blocks) == 1
+        ]
         self._by_key: dict[object, Variable] = {}
         self._by_source: dict[Value, Variable] = {}
         for op in ops:
@@ -212,13 +213,6 @@ class Variables:
         elif use not in self.routes.targets or use in self.routes.leaks:
             is_read = _is_reader(op, index) or (not is_resource(handle.type) and _dereferences(op, index))
             (family.reads if is_read else family.writes).append(use)
-
-
-def _initializers(module: Operation, symbols: SymbolTables) -> list[Operation]:
-    """Those of one block, in the order that they run."""
-    listed = [f for op in module.body if op.info is SESSION_INITIALIZER for f in named_symbols(op, symbols)]
-    functions = [f for f in dict.fromkeys(listed) if has_body(f) and len(f.regions[0].blocks) == 1]
-    return sorted(functions, key=lambda f: f.attribute(INITIALIZER_TYPE) != "restore_op")
 
 
 def _is_reader(op: Operation, index: int) -> bool:

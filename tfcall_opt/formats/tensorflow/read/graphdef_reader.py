@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from tfcall_opt.dialects.tf.signatures import ENTRY, TABLE_INITIALIZER, Ends
 from tfcall_opt.formats.tensorflow import conventions
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
-from tfcall_opt.formats.tensorflow.conventions import TABLE_INITIALIZER, Ends
 from tfcall_opt.formats.tensorflow.definitions import BACK_EDGES, PLACEHOLDERS
 from tfcall_opt.formats.tensorflow.proto.schema import Message
 from tfcall_opt.formats.tensorflow.read.feeds import feed_at
@@ -54,7 +54,8 @@ def import_graphdef(proto: Message, file: str, context: Context, choice: ModelCh
             names[importer.unused_symbol(group[0][0].name, names)] = None
         for name, part in zip(names, parts, strict=True):
             importer.module.body.insert(reader.add(name, part)[0], first)
-    return importer.finish({})
+    stated = conventions.strings_attribute(sorted(importer.templates.stated_defaults))
+    return importer.finish({conventions.STATED_DEFAULTS: stated})
 
 
 class _Reader:
@@ -110,7 +111,7 @@ class _Reader:
             [_spelled(fetch.tensor) for fetch in part.fetches],
             [node.name for node in part.targets],
         )
-        attrs: dict[str, Attribute] = {conventions.ENTRY: ends.attribute()}
+        attrs: dict[str, Attribute] = {ENTRY: ends.attribute()}
         if self._chosen:
             attrs[conventions.FEEDS_CHOSEN] = UNIT
         function, body = self._importer.add_function(name, part, attrs)

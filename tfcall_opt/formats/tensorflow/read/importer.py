@@ -11,7 +11,7 @@ from tfcall_opt.dialects.tf.types import ShapeAttr, is_resource
 from tfcall_opt.dialects.upstream.builtin import MODULE
 from tfcall_opt.dialects.upstream.func.ops import FUNC, RETURN, signature_attributes
 from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.conventions import OUTPUT_SHAPES, strings_attribute
+from tfcall_opt.formats.tensorflow.conventions import OUTPUT_SHAPES
 from tfcall_opt.formats.tensorflow.definitions import OpList, plain_element
 from tfcall_opt.formats.tensorflow.proto.schema import Message
 from tfcall_opt.formats.tensorflow.proto.tensors import element_from_dtype
@@ -237,8 +237,6 @@ class Importer:
                 "producer": IntegerAttr(versions.producer, I32),
             }
         )
-        if stated := self.templates.stated_defaults:
-            all_attrs[conventions.STATED_DEFAULTS] = strings_attribute(sorted(stated))
         if used := self.templates.used_custom_ops:
             ops = OpList(op=[self._custom_ops[name] for name in sorted(used)])
             all_attrs[conventions.CUSTOM_OPS] = StringAttr(

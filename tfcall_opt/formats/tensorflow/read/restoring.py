@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tfcall_opt.dialects.tf.ops import build_constant
+from tfcall_opt.dialects.tf.signatures import split_tensor_name
 from tfcall_opt.dialects.tf.types import is_reference
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import Checkpoint
-from tfcall_opt.formats.tensorflow.conventions import split_tensor_name
 from tfcall_opt.formats.tensorflow.definitions import plain_element
 from tfcall_opt.formats.tensorflow.proto.schema import Message, NodeDef
 from tfcall_opt.formats.tensorflow.proto.tensors import STRING, dtype_number, stored_type, tensor_items

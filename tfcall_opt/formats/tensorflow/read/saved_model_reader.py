@@ -6,10 +6,11 @@ import os
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf import saved_model
+from tfcall_opt.dialects.tf.signatures import ENTRY, Ends, choose_signatures, listing, split_tensor_name
 from tfcall_opt.formats.tensorflow import conventions
 from tfcall_opt.formats.tensorflow.assets import ASSETS, checked_path, files_beside
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
-from tfcall_opt.formats.tensorflow.conventions import Ends, listing, split_tensor_name, strings_attribute
+from tfcall_opt.formats.tensorflow.conventions import strings_attribute
 from tfcall_opt.formats.tensorflow.proto.attributes import attributes_from_proto
 from tfcall_opt.formats.tensorflow.proto.schema import AssetFileDef, Message, VariableDef, parse_binary
 from tfcall_opt.formats.tensorflow.proto.tensors import STRING, shape_from_proto, tensor_from_proto
@@ -22,7 +23,7 @@ from tfcall_opt.formats.tensorflow.read.restoring import (
 )
 from tfcall_opt.formats.tensorflow.read.stored import SourceNode
 from tfcall_opt.formats.tensorflow.read.templates import shapes_in
-from tfcall_opt.formats.tensorflow.signature_defs import choose_signatures, parts_of
+from tfcall_opt.formats.tensorflow.signature_defs import parts_of
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, UNIT, ArrayAttr, DictAttr, StringAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
@@ -134,7 +135,7 @@ class _Reader:
         ends = Ends(*[[part.tensor_name for part in parts] for parts in (inputs, outputs)])
         attrs = {
             saved_model.EXPORTED_NAMES: strings_attribute([key]),
-            conventions.ENTRY: ends.attribute(),
+            ENTRY: ends.attribute(),
             conventions.METHOD_NAME: StringAttr(signature.method_name),
         }
         self._importer.add_function(self._symbol(key), cut(self._graph, feeds, fetches, []), attrs)

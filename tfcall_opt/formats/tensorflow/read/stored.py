@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable
 from typing import Any
 
-from tfcall_opt.formats.tensorflow.conventions import split_tensor_name
+from tfcall_opt.dialects.tf.signatures import split_tensor_name
 from tfcall_opt.formats.tensorflow.definitions import BACK_EDGES, PLACEHOLDERS
 from tfcall_opt.formats.tensorflow.proto.schema import Message
 from tfcall_opt.ir.diagnostics import OptError

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from tfcall_opt.dialects.tf import saved_model
+from tfcall_opt.dialects.tf.signatures import ENTRY, bindings_of, initializers_of, is_traced
 from tfcall_opt.dialects.tf.types import is_resource
-from tfcall_opt.dialects.upstream.func.ops import argument_attributes, result_attributes
-from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.conventions import Ends, string_in
-from tfcall_opt.formats.tensorflow.signature_defs import key_of
+from tfcall_opt.formats.tensorflow.conventions import string_in
 from tfcall_opt.ir.context import Context
-from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
-from tfcall_opt.ir.spelling import SymbolRefAttr
-from tfcall_opt.ir.symbols import has_body, symbol_name, visibility
+from tfcall_opt.ir.symbols import has_body, visibility
 from tfcall_opt.ir.verbatim import is_kept_as_text, unknown_op
 
 
@@ -25,10 +20,7 @@ class Contents:
         members = root.body.ops() if root.info.is_symbol_table else []
         for op in filter(is_kept_as_text, members):
             raise OptError(f"'{unknown_op(op)}' op has no form in a TensorFlow graph", op.location)
-        references = [
-            ref for op in members if op.info is saved_model.SESSION_INITIALIZER for ref in op.attrs.symbols
-        ]
-        initializers = [function for ref in references if (function := self._symbols.resolve(root, ref))]
+        initializers = initializers_of(root, context.symbols) if members else []
         self.restore = next(
             (f for f in initializers if string_in(f.attrs, saved_model.INITIALIZER_TYPE) == "restore_op"),
             None,
@@ -48,32 +40,13 @@ class Contents:
     @property
     def is_graphdef(self) -> bool:
         """Whether all its public functions are cut from one graph, and name their ends."""
-        return not self.is_saved_model and all(conventions.ENTRY in f.attrs for f in self.public)
-
-    def signatures(self) -> dict[str, Operation]:
-        """By key. In plain MLIR, @main or the only public function is the default signature."""
-        if self.is_saved_model:
-            return {key: function for function in self.public for key in saved_model.exported_names(function)}
-        by_name = {symbol_name(function) or "": function for function in self.public}
-        default = by_name.get("main", self.public[0] if len(self.public) == 1 else None)
-        return {conventions.DEFAULT_SIGNATURE if f is default else name: f for name, f in by_name.items()}
-
-    def bindings(self, function: Operation) -> dict[Value, Operation]:
-        """The asset or global tensor of each argument that is bound to one."""
-        found: dict[Value, Operation] = {}
-        for argument, attrs in zip(function.body.arguments, argument_attributes(function), strict=True):
-            reference = attrs.get(saved_model.BOUND_INPUT)
-            if isinstance(reference, SymbolRefAttr) and (
-                symbol := self._symbols.resolve(function, reference)
-            ):
-                found[argument] = symbol
-        return found
+        return not self.is_saved_model and all(ENTRY in f.attrs for f in self.public)
 
     def refuse_captures(self, function: Operation) -> None:
         """Only a graph's placeholder can be fed a handle. Any other stands for state that was left behind."""
-        if conventions.ENTRY in function.attrs and not _is_traced(function):
+        if ENTRY in function.attrs and not is_traced(function):
             return
-        bound = self.bindings(function)
+        bound = bindings_of(function, self._symbols)
         for argument in function.body.arguments:
             if is_resource(argument.type) and argument not in bound:
                 raise OptError(
@@ -81,41 +54,3 @@ class Contents:
                     " module lacks; read the SavedModel itself, or export it with convert_saved_model",
                     argument.location,
                 )
-
-    def keys(self, function: Operation) -> Ends:
-        """A name for each argument that clients feed and each result: its key, or its node in a GraphDef."""
-        fed = [attrs for attrs in argument_attributes(function) if saved_model.BOUND_INPUT not in attrs]
-        keys = Ends(
-            _distinct([key_of(attrs, "input", index) for index, attrs in enumerate(fed)]),
-            _distinct(
-                [key_of(attrs, "output", index) for index, attrs in enumerate(result_attributes(function))]
-            ),
-        )
-        if self.is_saved_model:
-            return keys
-        ends = stated_ends(function, keys)
-        return Ends(*[_distinct([name.removesuffix(":0") for name in names]) for names in ends[:2]])
-
-
-def stated_ends(function: Operation, fallback: Ends) -> Ends:
-    """tf.entry_function, where it has as many names as are needed."""
-    stated = Ends.of(function)
-    return Ends(
-        stated.inputs if len(stated.inputs) == len(fallback.inputs) else fallback.inputs,
-        stated.outputs if len(stated.outputs) == len(fallback.outputs) else fallback.outputs,
-        () if _is_traced(function) else stated.control_outputs,
-    )
-
-
-def _is_traced(function: Operation) -> bool:
-    """Whether TensorFlow exported it from a tf.function. Then its control outputs run with any result."""
-    return "allow_soft_placement" in function.attrs
-
-
-def _distinct(names: Sequence[str]) -> list[str]:
-    taken: dict[str, None] = {}
-    for index, name in enumerate(names):
-        while name in taken:
-            name += f"_{index}"
-        taken[name] = None
-    return [*taken]

@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from tfcall_opt.analysis.effects import function_effects
 from tfcall_opt.dialects.tf.saved_model import ASSET
+from tfcall_opt.dialects.tf.signatures import (
+    TABLE_INITIALIZER,
+    Ends,
+    bindings_of,
+    choose_signatures,
+    keys_of,
+    signatures_of,
+    stated_ends,
+)
 from tfcall_opt.dialects.tf.types import is_reference, is_resource
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
-from tfcall_opt.formats.tensorflow.conventions import TABLE_INITIALIZER, Ends, string_in
+from tfcall_opt.formats.tensorflow.conventions import string_in
 from tfcall_opt.formats.tensorflow.definitions import VARIABLES
 from tfcall_opt.formats.tensorflow.proto.schema import GraphDef, Message
-from tfcall_opt.formats.tensorflow.signature_defs import choose_signatures
-from tfcall_opt.formats.tensorflow.write.contents import Contents, stated_ends
+from tfcall_opt.formats.tensorflow.write.contents import Contents
 from tfcall_opt.formats.tensorflow.write.entries import emit_entry
 from tfcall_opt.formats.tensorflow.write.exporter import Exporter
 from tfcall_opt.formats.tensorflow.write.nodes import state_name, valid_name
@@ -30,11 +38,11 @@ def export_graphdef(exporter: Exporter, contents: Contents, choice: ModelChoice)
         for function in contents.public:
             contents.refuse_captures(function)
             emitter = exporter.emitter()
-            emit_entry(emitter, function, stated_ends(function, contents.keys(function)), {})
+            emit_entry(emitter, function, stated_ends(function, keys_of(function)), {})
             exporter.graph.add(emitter.nodes)
         exporter.fill_library(proto, contents.private)
     else:
-        signatures = contents.signatures()
+        signatures = signatures_of(contents.root)
         [key] = choose_signatures([*signatures], choice.signatures, True, contents.root.location)
         _add_signature(exporter, contents, signatures[key], proto)
         exporter.refuse_empty_tables()
@@ -59,13 +67,13 @@ def _keep_control_flow_whole(proto: Message, exporter: Exporter) -> None:
 
 def _add_signature(exporter: Exporter, contents: Contents, function: Operation, proto: Message) -> None:
     contents.refuse_captures(function)
-    emitter, bindings = exporter.emitter(), contents.bindings(function)
+    emitter, bindings = exporter.emitter(), bindings_of(function, exporter.context.symbols)
     for argument, bound in bindings.items():
         if argument.uses and bound.info is ASSET:
             raise bound.error("is a file, which a GraphDef cannot hold; use --emit=saved-model")
         if argument.uses:
             raise _refusal(symbol_name(bound) or "", bound.location)
-    emit_entry(emitter, function, _named_by_keys(exporter, function, contents.keys(function)), {})
+    emit_entry(emitter, function, _named_by_keys(exporter, function, keys_of(function)), {})
     exporter.graph.add(emitter.nodes)
     exporter.fill_library(proto)
     nodes = exporter.graph.nodes() + exporter.library_nodes

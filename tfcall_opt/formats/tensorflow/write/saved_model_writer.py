@@ -5,18 +5,28 @@ from __future__ import annotations
 import os
 
 from tfcall_opt.dialects.tf.saved_model import ASSET, BOUND_INPUT
+from tfcall_opt.dialects.tf.signatures import (
+    DEFAULT_SIGNATURE,
+    TABLE_INITIALIZER,
+    Ends,
+    bindings_of,
+    choose_signatures,
+    keys_of,
+    signatures_of,
+    stated_ends,
+)
 from tfcall_opt.dialects.tf.types import ShapeAttr, TfType
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes, result_attributes
 from tfcall_opt.formats.tensorflow import conventions
 from tfcall_opt.formats.tensorflow.assets import copy_files, files_to_copy, model_folder, name_in_assets
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import write_checkpoint
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
-from tfcall_opt.formats.tensorflow.conventions import Ends, string_in, strings_in
+from tfcall_opt.formats.tensorflow.conventions import string_in, strings_in
 from tfcall_opt.formats.tensorflow.definitions import VARIABLES, plain_element
 from tfcall_opt.formats.tensorflow.proto.schema import Message, SavedModel
 from tfcall_opt.formats.tensorflow.proto.tensors import STRING, dtype_number, tensor_to_proto
-from tfcall_opt.formats.tensorflow.signature_defs import choose_signatures, fill_infos
-from tfcall_opt.formats.tensorflow.write.contents import Contents, stated_ends
+from tfcall_opt.formats.tensorflow.signature_defs import fill_infos
+from tfcall_opt.formats.tensorflow.write.contents import Contents
 from tfcall_opt.formats.tensorflow.write.emitting import Emitter
 from tfcall_opt.formats.tensorflow.write.entries import Entry, constant, emit_entry, placeholder
 from tfcall_opt.formats.tensorflow.write.exporter import Exporter
@@ -59,7 +69,7 @@ class SavedModelWriter:
         meta, exporter = model.meta_graphs.add(), self._exporter
         signatures, inits = self._functions()
         # The first to ask for a shared tensor's name gets it.
-        in_order = sorted(signatures, key=lambda key: key != conventions.DEFAULT_SIGNATURE)
+        in_order = sorted(signatures, key=lambda key: key != DEFAULT_SIGNATURE)
         entries = {key: self._add_signature(key, signatures[key]) for key in in_order}
         served = self._graph.nodes()
         init = self._add_init(inits)
@@ -92,11 +102,9 @@ class SavedModelWriter:
 
     def _functions(self) -> tuple[dict[str, Operation], list[Operation]]:
         """The signatures, and what runs at loading. Of a GraphDef, only what gives results is served."""
-        contents, signatures, inits = self._contents, self._contents.signatures(), self._contents.inits
+        contents, signatures, inits = self._contents, signatures_of(self._root), self._contents.inits
         if contents.is_graphdef:
-            inits = [
-                f for f in contents.public if conventions.TABLE_INITIALIZER in Ends.of(f).control_outputs
-            ]
+            inits = [f for f in contents.public if TABLE_INITIALIZER in Ends.of(f).control_outputs]
             signatures = {key: f for key, f in signatures.items() if function_type(f).results}
             inits = [function for function in inits if function not in signatures.values()]
         if not signatures:
@@ -108,7 +116,7 @@ class SavedModelWriter:
 
     def _add_signature(self, key: str, function: Operation) -> Entry:
         self._contents.refuse_captures(function)
-        emitter, keys = self._exporter.emitter(), self._contents.keys(function)
+        emitter, keys = self._exporter.emitter(), keys_of(function)
         fallback = Ends(*[[valid_name(f"{key}_{name}") for name in names] for names in keys[:2]])
         ends = Ends(*stated_ends(function, fallback)[:2])
         entry = emit_entry(emitter, function, ends, self._bind(emitter, function, is_fed_assets=False))
@@ -118,7 +126,7 @@ class SavedModelWriter:
     def _bind(self, emitter: Emitter, function: Operation, *, is_fed_assets: bool) -> dict[Value, Port]:
         """Loaders feed an asset's path only to the init op, so a signature gets it through a variable."""
         bound: dict[Value, Port] = {}
-        for argument, symbol in self._contents.bindings(function).items():
+        for argument, symbol in bindings_of(function, self._exporter.context.symbols).items():
             if symbol.info is not ASSET:
                 node = self._variable(symbol, symbol.attr("type", Type))
             elif is_fed_assets:
@@ -210,7 +218,7 @@ class SavedModelWriter:
                 )
 
     def _describe_signature(self, function: Operation, entry: Entry, proto: Message) -> None:
-        keys, types = self._contents.keys(function), function_type(function)
+        keys, types = keys_of(function), function_type(function)
         fed = [
             pair
             for pair in zip(argument_attributes(function), types.inputs, strict=True)
@@ -242,7 +250,7 @@ class SavedModelWriter:
         stated = strings_in(attrs, conventions.TAGS) if conventions.TAGS in attrs else ["serve"]
         info.tags.extend(self._choice.tags or stated)
         info.stripped_op_list.CopyFrom(self._exporter.kinds.custom_ops)
-        info.stripped_default_attrs = conventions.STATED_DEFAULTS not in attrs
+        info.stripped_default_attrs = True
         if saver:
             saver.describe(meta, self._graph, self._exporter.library_nodes)
         if init:

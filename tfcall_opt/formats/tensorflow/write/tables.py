@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from tfcall_opt.dialects.tf.ops import build_constant, tf
 from tfcall_opt.dialects.tf.saved_model import ASSET
+from tfcall_opt.dialects.tf.signatures import bindings_of
 from tfcall_opt.dialects.tf.state.handles import is_handle
 from tfcall_opt.dialects.tf.types import ShapeAttr, is_reference
 from tfcall_opt.dialects.upstream.func.ops import FUNC, RETURN
@@ -66,7 +67,7 @@ class _Replay:
         self._assigned: dict[object, Value] = {}
 
     def run(self, function: Operation) -> None:
-        for argument, bound in self._contents.bindings(function).items():
+        for argument, bound in bindings_of(function, self._context.symbols).items():
             if bound.info is ASSET:
                 self._assets[argument] = bound
         for op in function.body.ops()[:-1]:
