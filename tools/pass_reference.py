@@ -13,7 +13,7 @@ import tfcall_opt
 from tfcall_opt import Pass
 from tfcall_opt.driver.listing import describe_options
 from tfcall_opt.passes import new_registry
-from tfcall_opt.pipeline.flattening import FlatteningPass
+from tfcall_opt.transforms.flattening import FlatteningPass
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/passes.md"
