@@ -1,0 +1,1 @@
+"""From the tf dialect to what other runtimes read."""

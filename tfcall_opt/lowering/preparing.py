@@ -1,0 +1,72 @@
+"""What every lowering needs before its rules: a flat, frozen and simplified model with shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from tfcall_opt.dialects.tf.signatures import DEFAULT_SIGNATURE, signatures_of
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.diagnostics import Diagnostic, OptError
+from tfcall_opt.ir.types import Shape
+from tfcall_opt.pipeline.findings import Findings, VariableOutcome
+from tfcall_opt.transforms.assertions import strip_assertions
+from tfcall_opt.transforms.boundaries import open_boundaries
+from tfcall_opt.transforms.freeze.freezing import freeze
+from tfcall_opt.transforms.lifting import fetches_nothing
+from tfcall_opt.transforms.simplify.simplifier import simplify
+
+
+def prepare(
+    module: Operation,
+    context: Context,
+    findings: Findings,
+    target: str,
+    *,
+    input_shapes: Mapping[str, Shape] | None = None,
+    through_boundaries: bool = False,
+    keeps_variables: bool = False,
+    flatten: Callable[[Operation], object] | None = None,
+) -> dict[str, Operation]:
+    """Returns the signatures by key, the default one first. Initializers stay, for their tables.
+
+    A variable that cannot be frozen is an error, unless `keeps_variables`. `through_boundaries` also inlines
+    what is marked `_noinline` or `jit_compile`, and `flatten` stands in for flattening with default options.
+    """
+    _check_signatures(module, target)
+    if through_boundaries:
+        open_boundaries(module, context)
+    outcomes = freeze(module, context, flatten)
+    findings.variables = [*[earlier for earlier in findings.variables if not earlier.reason], *outcomes]
+    if count := strip_assertions(module, context):
+        dropped = "1 assertion was" if count == 1 else f"{count} assertions were"
+        findings.remarks.append(
+            Diagnostic("remark", f"{dropped} dropped: {target} has none", module.location)
+        )
+    if (staying := [outcome for outcome in outcomes if outcome.reason]) and not keeps_variables:
+        raise _refusal(staying, module, target)
+    simplify(module, context, input_shapes=input_shapes, flatten=flatten)
+    return dict(sorted(signatures_of(module).items(), key=lambda item: item[0] != DEFAULT_SIGNATURE))
+
+
+def _check_signatures(module: Operation, target: str) -> None:
+    functions = signatures_of(module).values()
+    if not functions:
+        raise OptError(f"there is no signature or public function to convert to {target}", module.location)
+    for function in filter(fetches_nothing, functions):
+        raise OptError(
+            f"{target} needs to know the model's outputs; name them with --outputs", function.location
+        )
+
+
+def _refusal(variables: Sequence[VariableOutcome], module: Operation, target: str) -> OptError:
+    notes = [
+        Diagnostic(
+            "note",
+            f"variable '{variable.name}': {variable.message}",
+            variable.culprit_location if variable.culprit else variable.location,
+        )
+        for variable in variables
+    ]
+    count = "1 variable" if len(variables) == 1 else f"{len(variables)} variables"
+    return OptError(f"{count} cannot be frozen, and {target} has no variables", module.location, notes)
