@@ -25,6 +25,15 @@ def lift_graphs(module: Operation, context: Context) -> list[Operation]:
     return lifter.stayed
 
 
+def prune_graphs(module: Operation, context: Context) -> None:
+    """Drop the nodes that TensorFlow would not run."""
+    lifter = _Lifter(module, context)
+    for function in filter(has_body, functions_in(module)):
+        for graph in () if fetches_nothing(function) else function.find("tf_executor.graph"):
+            if graph.block is not None:
+                lifter.prune(graph, function)
+
+
 def fetches_nothing(function: Operation) -> bool:
     """Whether this is a model whose outputs were never named, so that any of its nodes may be wanted."""
     graph = function.body.first
@@ -55,7 +64,7 @@ class _Lifter:
                         self.lift_inside(op, function)
                 op = before.next if before else block.first
 
-    def _lift(self, graph: Operation, function: Operation) -> bool:
+    def prune(self, graph: Operation, function: Operation) -> None:
         # Most graphs use all that they compute, and can be lifted without a search.
         loose = [
             n for n in graph.body.ops()[:-1] if not (n.results and n.results[0].uses) and not n.is_used()
@@ -63,6 +72,9 @@ class _Lifter:
         if loose and self._runs_only_fetches(function, loose):
             for node in unfetched_nodes(graph):
                 node.discard()
+
+    def _lift(self, graph: Operation, function: Operation) -> bool:
+        self.prune(graph, function)
         if v1_control_flow(graph):
             self.stayed.append(graph)
             return False
