@@ -156,5 +156,6 @@ def _executor_types(template: Template, data: list[Value]) -> list[Type]:
 
 def _forwarded(source: Type, stated: TensorType) -> Type:
     assert isinstance(source, TensorType)
-    is_alike = is_reference(source.element) == is_reference(stated.element)
-    return source if is_alike else TensorType(source.shape, stated.element)
+    # TensorFlow 1's freezing leaves a RefSwitch on what is now a constant: that forwards a plain value.
+    is_read = is_reference(source.element) and not is_reference(stated.element)
+    return TensorType(source.shape, stated.element) if is_read else source

@@ -138,7 +138,8 @@ class Exporter:
             template = self._protos[kind] = NodeDef(op=kind.op)
             try:
                 template.device = string_in(kind.attrs, "device")
-                attributes_to_proto(kind.attrs.without("device").entries, template.attr, self._large)
+                attrs = self.kinds.with_old_defaults(kind).attrs.without("device")
+                attributes_to_proto(attrs.entries, template.attr, self._large)
             except ValueError as error:
                 raise OptError(f"this {kind.op} cannot be written: {error}", node.location) from None
         proto.CopyFrom(self._protos[kind])

@@ -18,7 +18,8 @@ from tfcall_opt.ir.locations import Location, NodeLocation
 from tfcall_opt.ir.types import Type
 
 _MANY_STRINGS = 64
-_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_./>-]")
+# After a `>`, a name starts anew.
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_./>-]|>(?![A-Za-z0-9.])")
 
 
 class Claim(IntEnum):
