@@ -9,7 +9,8 @@ from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.pipeline.base import Pass, PipelineBuilder, option, suggestion
 from tfcall_opt.pipeline.spec import RawOption
 from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
-from tfcall_opt.rewrite.patterns import Pattern
+from tfcall_opt.rewrite.patterns import CANONICAL, Pattern
+from tfcall_opt.rewrite.respelling import KEEPING_FORMS
 
 
 class Canonicalizer(Pass, name="canonicalize", anchor="any"):
@@ -28,6 +29,7 @@ class Canonicalizer(Pass, name="canonicalize", anchor="any"):
     test_convergence: bool = option(False, "Fail if the last sweep still changed something.")
     disable_patterns: tuple[str, ...] = option((), "Labels of patterns to leave out.")
     enable_patterns: tuple[str, ...] = option((), "Labels of the only patterns to use.")
+    keep_forms: bool = option(False, "Leave arithmetic as it is spelled, for converters that match it.")
 
     def __init__(self, manager: PipelineBuilder, given: Mapping[str, RawOption]) -> None:
         super().__init__(manager, given)
@@ -42,10 +44,11 @@ class Canonicalizer(Pass, name="canonicalize", anchor="any"):
             self.region_simplify, self.region_simplify
         )
         allows = self._allows if self.disable_patterns or self.enable_patterns else None
+        patterns = (KEEPING_FORMS if self.keep_forms else CANONICAL,)
         options = GreedyOptions(
-            self.max_iterations, self.max_num_rewrites, self.top_down, region_simplify, allows
+            self.max_iterations, self.max_num_rewrites, self.top_down, region_simplify, allows, patterns
         )
-        if not canonicalize(op, self.context, options) and self.test_convergence:
+        if not canonicalize(op, self.context, options).converged and self.test_convergence:
             raise op.error(f"did not converge within max-iterations={self.max_iterations}")
 
     def _allows(self, pattern: Pattern) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.base import PipelineBuilder, option
-from tfcall_opt.pipeline.flattening import FlatteningPass
 from tfcall_opt.pipeline.spec import RawOption
+from tfcall_opt.transforms.flattening import FlatteningPass
 from tfcall_opt.transforms.simplify.census import take_census
 from tfcall_opt.transforms.simplify.input_shapes import parse_input_shapes
 from tfcall_opt.transforms.simplify.simplifier import simplify

@@ -20,7 +20,7 @@ class TfOptimize(Pass, anchor="func.func"):
 
     def run(self, function: Operation) -> None:
         # Here, so that listing the passes does not load numpy.
-        from tfcall_opt.dialects.tf.kernels.evaluate import FOLD_CONSTANTS
+        from tfcall_opt.transforms.folding.constants import FOLD_CONSTANTS
 
         options = GreedyOptions(
             allows=lambda pattern: pattern is scale_weights, patterns=(FOLD_CONSTANTS, CANONICAL, _SCALES)

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from tfcall_opt.analysis.guards import Guarded
+from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.base import Pass
 from tfcall_opt.transforms.simplify.carried import trim_carried_values
@@ -13,7 +14,7 @@ class TfTrimCarriedValues(Pass):
     that an op of another kind names too, keep their signatures.
     """
 
-    works_on = ("tf.If", "tf.Case", "tf.While", "tf.WhileRegion")
+    works_on = (*sorted(FUNCTIONAL_FORMS), "tf.WhileRegion")
 
     def run(self, module: Operation) -> None:
         with Guarded(module, self.context):

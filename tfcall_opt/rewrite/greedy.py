@@ -21,21 +21,27 @@ class GreedyOptions(NamedTuple):
     patterns: tuple[PatternSet, ...] = (CANONICAL,)
 
 
-def canonicalize(root: Operation, context: Context, options: GreedyOptions) -> bool:
-    """Simplify all inside `root`. Returns whether that ended because nothing was left to do."""
+class Outcome(NamedTuple):
+    changed: bool  # in more than where its constants stand
+    converged: bool  # and was not stopped by a limit
+
+
+def canonicalize(root: Operation, context: Context, options: GreedyOptions) -> Outcome:
+    """Simplify all inside `root`."""
     if root.info.is_symbol_table and all(op.info.is_isolated or not op.results for op in root.body):
         # Nothing flows between these, so one that is finished need not wait for the others.
-        return all([canonicalize(op, context, options) for op in root.body if op.regions])  # noqa: C419
+        outcomes = [canonicalize(op, context, options) for op in root.body if op.regions]
+        return Outcome(any(each.changed for each in outcomes), all(each.converged for each in outcomes))
     iterations, is_settled = 0, False
     while iterations != options.max_iterations:
         iterations += 1
         sweep = _Round(root, context, options, only_constants=is_settled)
         with sweep.guarded:
             if not sweep.run():
-                return True
+                return Outcome(iterations > 1, True)
         # The worklist follows up all that folding and erasing change. Only new constants are left to pool.
         is_settled = not sweep.was_rewritten and not sweep.branching_regions
-    return False
+    return Outcome(iterations > 0, False)
 
 
 class _Round:
@@ -46,6 +52,7 @@ class _Round:
         self.was_rewritten = False
         self.root = root
         self.options = options
+        self.orders_operands = CANONICAL in options.patterns
         self.rewrites = rewrites = gather(options.patterns, context)
         self.rewriter = Rewriter(context, root, lambda op: rewrites[op.info][1])
         self.constants = ConstantPool()
@@ -108,7 +115,7 @@ class _Round:
                         add(op)
                 elif not only_constants and (
                     rewrites[info] is not NO_REWRITES
-                    or info.is_commutative
+                    or (info.is_commutative and self.orders_operands)
                     or not op.results
                     or not op.results[0].uses
                 ):
@@ -129,7 +136,7 @@ class _Round:
                 changed = True
             elif folders and fold(op, folders, rewriter):
                 changed = True
-            elif info.is_commutative and put_constant_last(op):
+            elif info.is_commutative and self.orders_operands and put_constant_last(op):
                 rewriter.revisit(op)
                 changed = True
             else:

@@ -36,7 +36,7 @@ def _evaluated(op: Operation) -> Sequence[Attribute] | None:
     if _known_bytes(op.result_types) > max(_SMALL_BYTES, 2 * _known_bytes(op.operand_types)):
         return None
     # Only now, since it loads numpy.
-    from tfcall_opt.dialects.tf.kernels.evaluate import evaluate
+    from tfcall_opt.transforms.folding.constants import evaluate
 
     return evaluate(op)
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from tfcall_opt.analysis.callgraph import users_by_symbol
 from tfcall_opt.analysis.effects import effects_of
+from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS, LOOPS, functions_of, keep_carried
 from tfcall_opt.dialects.tf.ops import build_cast, build_constant, hand_over_uses
-from tfcall_opt.dialects.tf.structure import functions_of
-from tfcall_opt.dialects.upstream.func.editing import select_signature
-from tfcall_opt.ir.attributes import ArrayAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Value
@@ -20,9 +18,6 @@ from tfcall_opt.rewrite.folding import constant_of, is_elided
 
 # A larger constant stays outside, so that a weight is not stored once for each function that uses it.
 _LARGEST_COPY = 1 << 10
-# These describe operands or results by their position, and are only hints.
-_POSITIONAL_HINTS = ("_read_only_resource_inputs", "_num_original_outputs", "_output_shapes")
-_FUNCTION_HINTS = ("tf._input_shapes", "tf.entry_function")
 
 
 def trim_carried_values(module: Operation, context: Context) -> int:
@@ -30,7 +25,7 @@ def trim_carried_values(module: Operation, context: Context) -> int:
     removed = sum(_trim_region_loop(loop, context) for loop in module.find("tf.WhileRegion"))
     for functions, ops in _families(module, context).items():
         if all(op.block for op in ops):
-            trim = _trim_loops if ops[0].name == "tf.While" else _trim_branches
+            trim = _trim_loops if ops[0].name in LOOPS else _trim_branches
             removed += trim(ops, functions, context)
     return removed
 
@@ -38,17 +33,16 @@ def trim_carried_values(module: Operation, context: Context) -> int:
 def _families(module: Operation, context: Context) -> dict[tuple[Operation, ...], list[Operation]]:
     """The ops that name the same functions, where nothing else can see those functions' signatures."""
     users, families = users_by_symbol(module, context.symbols), dict[tuple[Operation, ...], list[Operation]]()
-    for op in module.find("tf.If", "tf.Case", "tf.While"):
-        found = [context.symbols.resolve(op, name) for name in functions_of(op)]
-        functions = tuple([function for function in found if function and _is_editable(function)])
-        if len(functions) == len(found):
+    for op in module.find(*FUNCTIONAL_FORMS):
+        functions = tuple(functions_of(op, context.symbols))
+        if functions and all(map(_is_editable, functions)):
             families.setdefault(functions, []).append(op)
     return {
         functions: ops
         for functions, ops in families.items()
         if len({op.name for op in ops}) == 1
         and all(len(users[function]) == len(ops) for function in functions)
-        and (ops[0].name != "tf.While" or functions[0] is not functions[1])
+        and (ops[0].name not in LOOPS or functions[0] is not functions[1])
     }
 
 
@@ -57,8 +51,7 @@ def _is_editable(function: Operation) -> bool:
 
 
 def _trim_branches(ops: list[Operation], branches: Sequence[Operation], context: Context) -> int:
-    functions = [*dict.fromkeys(branches)]
-    blocks, first = [function.body for function in functions], ops[0]
+    blocks, first = [function.body for function in dict.fromkeys(branches)], ops[0]
     for index in range(len(first.operands) - 1):
         _copy_constant_in(
             [op.operands[1 + index] for op in ops], [block.arguments[index] for block in blocks]
@@ -71,10 +64,7 @@ def _trim_branches(ops: list[Operation], branches: Sequence[Operation], context:
     ]
     removed = len(first.operands) - 1 - len(arguments) + len(first.results) - len(results)
     if removed:
-        for function in functions:
-            _select(function, arguments, results)
-        for op in ops:
-            _narrow(op, [0, *[1 + at for at in arguments]], results)
+        keep_carried(ops, [function.regions[0] for function in branches], arguments, results)
     return removed
 
 
@@ -127,10 +117,7 @@ def _trim_loops(loops: list[Operation], functions: Sequence[Operation], context:
     # TensorFlow's loops carry at least one value.
     if not kept or len(kept) == count:
         return 0
-    _select(functions[0], kept, [0])
-    _select(functions[1], kept, kept)
-    for loop in loops:
-        _narrow(loop, kept, kept)
+    keep_carried(loops, [function.regions[0] for function in functions], kept, kept)
     return count - len(kept)
 
 
@@ -146,14 +133,10 @@ def _trim_region_loop(loop: Operation, context: Context) -> int:
         return 0
     condition, body = (region.blocks[0] for region in loop.regions)
     kept = _needed([loop], condition, body, context)
-    dropped = {*range(len(loop.operands))} - {*kept}
-    if not kept or not dropped:
-        return 0
-    body.terminator.set_operands([body.terminator.operands[index] for index in kept])
-    for block in (condition, body):
-        block.remove_arguments(dropped)
-    _narrow(loop, kept, kept)
-    return len(dropped)
+    dropped = len(loop.operands) - len(kept) if kept else 0
+    if dropped:
+        keep_carried([loop], loop.regions, kept, kept)
+    return dropped
 
 
 def _needed(
@@ -182,16 +165,3 @@ def _needed(
             if op not in live:
                 op.discard()
     return sorted(needed)
-
-
-def _select(function: Operation, arguments: Sequence[int], results: Sequence[int]) -> None:
-    select_signature(function, arguments, results)
-    function.attrs = function.attrs.without(*_FUNCTION_HINTS)
-
-
-def _narrow(op: Operation, operands: Sequence[int], results: Collection[int]) -> None:
-    op.attrs = op.attrs.without(*_POSITIONAL_HINTS)
-    if (shapes := op.get("output_shapes", ArrayAttr)) and len(shapes) == len(op.results):
-        op.set("output_shapes", ArrayAttr(tuple([shapes[index] for index in results])))
-    op.set_operands([op.operands[index] for index in operands])
-    op.remove_results({*range(len(op.results))} - {*results})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.ops import build_cast, build_constant, rewrite_as
-from tfcall_opt.dialects.tf.traits import HINTS, IDENTITIES, RESHAPING  # noqa: F401
+from tfcall_opt.dialects.tf.traits import IDENTITIES, RESHAPING
 from tfcall_opt.dialects.tf.types import is_reference
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr

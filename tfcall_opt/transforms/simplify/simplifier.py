@@ -7,27 +7,19 @@ from functools import partial
 
 from tfcall_opt.analysis.callgraph import functions_in
 from tfcall_opt.analysis.guards import Guarded
-from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
-from tfcall_opt.dialects.tf.executor.pruning import unfetched_nodes
-from tfcall_opt.dialects.tf.patterns.limits import DEFAULT_MAX_GROWTH
 from tfcall_opt.dialects.tf.shapes.inference import infer_shapes
-from tfcall_opt.inline.schedule import InlineOptions, Inliner
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.ir.types import Shape
-from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
-from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
-from tfcall_opt.transforms.branches import ConstantBranches
-from tfcall_opt.transforms.lifting import fetches_nothing, lift_graphs
+from tfcall_opt.transforms import flattening
+from tfcall_opt.transforms.lifting import fetches_nothing
 from tfcall_opt.transforms.simplify.carried import trim_carried_values
 from tfcall_opt.transforms.simplify.census import fingerprint
 from tfcall_opt.transforms.simplify.cleaning import remove_idle_ops
 from tfcall_opt.transforms.simplify.input_shapes import argument_shapes
 from tfcall_opt.transforms.simplify.shape_arithmetic import ShapeArithmetic
-from tfcall_opt.transforms.v1_graphs.gates import split_graph
-from tfcall_opt.transforms.v1_graphs.switches import resolve_switches
-from tfcall_opt.transforms.v1_graphs.tidy import tidy_graph
+from tfcall_opt.transforms.v1_graphs.simplifying import simplify_v1_graphs
 
 
 def simplify(
@@ -45,7 +37,7 @@ def simplify(
     # Here, so that listing the passes does not load numpy.
     from tfcall_opt.transforms.simplify.scales import fold_scales
 
-    flatten = flatten or partial(_flatten, context=context)
+    flatten = flatten or partial(flattening.flatten, context=context)
     flatten(module)
     if any(map(fetches_nothing, _functions(module))):
         return 0
@@ -75,38 +67,18 @@ def simplify(
 
 def resolve_constants(module: Operation, context: Context) -> None:
     """One round of the steps that need no shapes: v1 branches, idle ops and ops on constants."""
-    from tfcall_opt.dialects.tf.kernels.evaluate import constant_folders
+    # Here, so that listing the passes does not load numpy.
+    from tfcall_opt.transforms.folding.constants import fold_constants
 
     context.forget_analyses()
     for function in _functions(module):
-        for graph in filter(v1_control_flow, reversed(function.find("tf_executor.graph"))):
-            if not fetches_nothing(function):
-                resolve_switches(graph)
-                tidy_graph(graph, context)
-                for node in unfetched_nodes(graph):
-                    node.discard()
-                split_graph(graph)
+        simplify_v1_graphs(function, context)
     context.forget_analyses()
     remove_idle_ops(module, context)
     context.forget_analyses()
-    options = GreedyOptions(-1, region_simplify="disabled", patterns=(constant_folders(DEFAULT_MAX_GROWTH),))
     for function in _functions(module):
-        canonicalize(function, context, options)
+        fold_constants(function, context)
 
 
 def _functions(module: Operation) -> list[Operation]:
     return [*filter(has_body, functions_in(module))]
-
-
-def _flatten(module: Operation, context: Context) -> None:
-    def clean_up(function: Operation) -> None:
-        if not fetches_nothing(function):
-            canonicalize(function, context, GreedyOptions())
-
-    context.forget_analyses()
-    lift_graphs(module, context)
-    branches = ConstantBranches(context, folds=True)
-    options = InlineOptions(clean_up, lambda call, callee: None, 4, None, 5_000_000, True, False, branches)
-    Inliner(module, context, options, None).run()
-    erase_dead_symbols(module, context.symbols)
-    context.forget_analyses()

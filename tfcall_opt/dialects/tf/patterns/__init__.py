@@ -8,6 +8,7 @@ _NAMES = """
     ExpandDims Fill FloorDiv FloorMod Gather GatherV2 Greater GreaterEqual If IfRegion Less LessEqual
     LogicalAnd LogicalOr MatrixBandPart Max Maximum Min Minimum Mod Mul MulNoNan NotEqual Pack Prod Range
     Rank RealDiv Reshape Select SelectV2 Shape ShapeN Size Slice Square SquaredDifference Squeeze
+    StatelessCase StatelessIf
     StridedSlice Sub Sum TensorListGetItem Tile ToBool Transpose TruncateDiv TruncateMod Unpack WhileRegion
 """
 _REWRITTEN = {f"tf.{name}" for name in _NAMES.split()}

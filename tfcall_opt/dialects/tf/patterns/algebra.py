@@ -17,6 +17,7 @@ from tfcall_opt.ir.elements import DenseAttr, is_numeric
 from tfcall_opt.ir.types import I32, FloatType, IntegerType, TensorType, Type, broadcast_shapes, element_of
 from tfcall_opt.ops.table import FACTS, table_path
 from tfcall_opt.rewrite.folding import dense_constant
+from tfcall_opt.rewrite.respelling import respelling
 from tfcall_opt.rewrite.rewriter import Rewriter
 
 # The operand that changes nothing: its value for integers and for floats, and whether it may come first.
@@ -66,6 +67,7 @@ def _is_real(value: Value) -> bool:
 
 
 @tf.folds(*[name.removeprefix("tf.") for name in _NEUTRAL])
+@respelling
 def neutral_operand(op: Operation) -> Sequence[Value] | None:
     type = op.results[0].type
     for side, neutral in enumerate(op.operands):
@@ -103,6 +105,7 @@ def repeated(op: Operation) -> Sequence[Value] | None:
 
 
 @tf.canonicalizes("Add")
+@respelling
 def current_add(op: Operation, rewriter: Rewriter) -> bool:
     """`tf.Add` differs from `tf.AddV2` only in also joining strings."""
     if not is_numeric(element_of(op.result.type)):
@@ -140,6 +143,7 @@ def product_without_batch(op: Operation, rewriter: Rewriter) -> bool:
 
 
 @tf.canonicalizes("AddV2", "Sub")
+@respelling
 def absorb_negation(op: Operation, rewriter: Rewriter) -> bool:
     for side in (0, 1) if op.info.name == "tf.AddV2" else (1,):
         if negation := made_by(op.operands[side], "tf.Neg"):
@@ -167,6 +171,7 @@ def opposite_comparison(op: Operation, rewriter: Rewriter) -> bool:
 
 
 @tf.canonicalizes("Square")
+@respelling
 def squared_difference(op: Operation, rewriter: Rewriter) -> bool:
     """For complex numbers, `tf.SquaredDifference` multiplies by the conjugate."""
     difference, element = made_by(op.operands[0], "tf.Sub"), element_of(op.result.type)
@@ -177,6 +182,7 @@ def squared_difference(op: Operation, rewriter: Rewriter) -> bool:
 
 
 @tf.canonicalizes("Maximum")
+@respelling
 def maximum_with_zero(op: Operation, rewriter: Rewriter) -> bool:
     value, zero = op.operands
     constant = dense_constant(zero)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from tfcall_opt.analysis.callgraph import is_call
 from tfcall_opt.analysis.guards import Guarded
 from tfcall_opt.dialects.tf.calls import call_known_branch, call_known_side, carried_attributes, kept_markers
+from tfcall_opt.dialects.tf.control_flow import BRANCHES, chosen_body
 from tfcall_opt.dialects.tf.ops import (
     BOOLEAN,
     YIELD,
@@ -30,8 +31,8 @@ from tfcall_opt.rewrite.rewriter import Rewriter
 
 _SIDE_NAMES = ("_then_func_name", "_else_func_name")
 
-tf.canonicalizes("Case")(call_known_branch)
-tf.canonicalizes("If")(call_known_side)
+tf.canonicalizes("Case", "StatelessCase")(call_known_branch)
+tf.canonicalizes("If", "StatelessIf")(call_known_side)
 
 
 @tf.canonicalizes("Case", "If")
@@ -54,8 +55,7 @@ def inline_known_region(op: Operation, rewriter: Rewriter) -> bool:
     selector = constant_int(op.operands[0])
     if selector is None:
         return False
-    index = 1 - selector if op.name == "tf.IfRegion" else selector
-    block = op.regions[index if 0 <= index < len(op.regions) else -1].blocks[0]
+    block = op.regions[chosen_body(op, selector)].blocks[0]
     if not _hand_down(op, block, rewriter):
         return False
     end = block.terminator
@@ -90,7 +90,7 @@ def _hand_down(op: Operation, block: Block, rewriter: Rewriter) -> bool:
 def resolve_constant_branches(function: Operation, context: Context) -> None:
     """Apply just the patterns that choose a branch, for a clean-up that does not canonicalize."""
     rewriter = Rewriter(context)
-    if branches := function.find("tf.If", "tf.Case", "tf.IfRegion", "tf.CaseRegion"):
+    if branches := function.find(*BRANCHES):
         with Guarded(function, context):
             for op in branches:
                 if op.block is not None:

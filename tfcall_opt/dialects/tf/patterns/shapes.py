@@ -13,6 +13,7 @@ from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import I32, IntegerType, Shape, TensorType, broadcast_shapes, element_of
 from tfcall_opt.rewrite.folding import constant_int
+from tfcall_opt.rewrite.respelling import respelling
 from tfcall_opt.rewrite.rewriter import Rewriter
 
 # TensorFlow's elementwise kernels refuse to broadcast along more axes.
@@ -166,6 +167,7 @@ def transpose_to_the_same_order(op: Operation) -> Sequence[Value] | None:
 
 
 @tf.canonicalizes("Pack")
+@respelling
 def pack_of_one(op: Operation, rewriter: Rewriter) -> bool:
     shape = static_shape(op.result)
     if len(op.operands) != 1 or shape is None or static_shape(op.operands[0]) is None:
