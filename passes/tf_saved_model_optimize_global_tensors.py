@@ -4,12 +4,10 @@ from tfcall_opt.analysis.callgraph import is_call
 from tfcall_opt.dialects.tf.saved_model import BOUND_INPUT, exported_names
 from tfcall_opt.dialects.tf.state.handles import Use
 from tfcall_opt.dialects.tf.state.variables import Variables
-from tfcall_opt.dialects.upstream.func.ops import argument_attributes
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.pipeline.base import Pass
-from tfcall_opt.transforms.freeze.carriers import Carriers
+from tfcall_opt.transforms.initializers import drop_unused_bindings
 
 # Besides calls, all that TensorFlow's pass lets a handle reach. --freeze knows more ops.
 _HARMLESS = {
@@ -33,7 +31,7 @@ class TfSavedModelOptimizeGlobalTensors(Pass):
     works_on = (BOUND_INPUT,)
 
     def run(self, module: Operation) -> None:
-        _drop_unused_bound_inputs(module)
+        drop_unused_bindings(module, self.context)
         analysis = Variables(module, self.context.symbols)
         uses = [use for family in analysis.families for handle in family.handles for use in handle.uses]
         touched = analysis.reaching([use for use in uses if not _is_harmless(use)])
@@ -55,12 +53,3 @@ def _is_harmless(use: Use) -> bool:
     op = use[0]
     is_followed = op.name in _HARMLESS or is_call(op)
     return is_followed and all(outer.name in _HARMLESS_HOLDERS for outer in op.ancestors())
-
-
-def _drop_unused_bound_inputs(module: Operation) -> None:
-    carriers = Carriers()
-    for function in filter(has_body, module.body):
-        for argument, attrs in zip(function.body.arguments, argument_attributes(function), strict=True):
-            if BOUND_INPUT in attrs and not argument.uses:
-                carriers.drop(argument)
-    carriers.apply()

@@ -22,6 +22,10 @@ from tfcall_opt.ir.spelling import SymbolRefAttr
 from tfcall_opt.ir.symbols import SymbolTables, has_body, symbol_name, visibility
 
 ENTRY = "tf.entry_function"
+# On the first part of a sparse or composite input or output: its TensorInfo, serialized.
+TENSOR_INFO = "tfcall.tensor_info"
+# On a result of a library function, on a placeholder that is no argument, and on a seeded random op.
+NAME = "tfcall.name"
 DEFAULT_SIGNATURE = "serving_default"
 # The node of a GraphDef that clients run once, before any other.
 TABLE_INITIALIZER = "init_all_tables"

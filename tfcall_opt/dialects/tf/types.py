@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from tfcall_opt.dialects.known import KnownDialect
@@ -145,6 +146,13 @@ def is_reference(element: Type) -> bool:
 
 def without_reference(element: Type) -> Type:
     return _REFERENTS.get(element.name, element) if isinstance(element, TfType) else element
+
+
+@cache
+def plain_element(type: Type) -> Type:
+    """The dtype of a tensor or element, with no reference, and nothing on what a handle stands for."""
+    element = without_reference(element_of(type))
+    return TfType(element.name) if isinstance(element, TfType) else element
 
 
 def with_reference(element: Type) -> Type:

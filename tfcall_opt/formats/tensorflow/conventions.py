@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tfcall_opt.dialects.tf.signatures import ENTRY as ENTRY
+from tfcall_opt.dialects.tf.signatures import NAME as NAME
 from tfcall_opt.dialects.tf.signatures import Ends as Ends
 from tfcall_opt.dialects.tf.signatures import split_tensor_name as split_tensor_name
 from tfcall_opt.ir.attributes import ArrayAttr, DictAttr, StringAttr
@@ -24,11 +25,8 @@ PINNED = "tfcall.pinned"  # its tf._noinline is ours: it has an op whose outputs
 IS_STATEFUL = "tf.signature.is_stateful"
 GRADIENT = "tf.gradient"
 # On an argument or result.
-TENSOR_INFO = "tfcall.tensor_info"  # on the first part of a sparse or composite tensor: its TensorInfo
 DEFAULT = "tfcall.default"  # the value of a PlaceholderWithDefault that is an input
 SIGNATURE_DEFAULT = "tfcall.signature_default"  # from SignatureDef.defaults
-# On a result of a library function, on a placeholder that is no argument, and on a seeded random op.
-NAME = "tfcall.name"
 # On an op.
 NAMED_BY_NODE = "tfcall.named_by_node"  # its shared_name was empty (true) or absent (false)
 OUTPUT_NAMES = "tfcall.output_names"  # of an op without a definition, in a function: each as "name:index"

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache
 
 from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT
 from tfcall_opt.dialects.tf.executor.ops import SOURCE, tf_executor
 from tfcall_opt.dialects.tf.opinfo import attribute_of_kind
-from tfcall_opt.dialects.tf.types import TfType, without_reference
+from tfcall_opt.dialects.tf.state.owners import owns_state as owns_state
+from tfcall_opt.dialects.tf.types import plain_element as plain_element
+from tfcall_opt.dialects.tf.types import without_reference
 from tfcall_opt.formats.tensorflow.proto.attributes import attribute_from_proto
 from tfcall_opt.formats.tensorflow.proto.schema import Message, message_class
 from tfcall_opt.formats.tensorflow.proto.tensors import element_from_dtype
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.types import Type, element_of
-from tfcall_opt.ops.opdefs import ArgDef, AttrDef, OpDef, op_def
+from tfcall_opt.ops.opdefs import ArgDef, AttrDef, OpDef
 
 OpList = message_class("OpList")
 BACK_EDGES = ("NextIteration", "RefNextIteration")
@@ -69,22 +69,3 @@ def default_of(definition: OpDef, name: str) -> Attribute | None:
     if isinstance(attr.default, Attribute) or (attr.default is None and attr.kind != "shape"):
         return attr.default
     return attribute_of_kind(attr.default, attr.kind)
-
-
-@cache
-def plain_element(type: Type) -> Type:
-    """The dtype of a tensor or element, with no reference, and nothing on what a handle stands for."""
-    element = without_reference(element_of(type))
-    return TfType(element.name) if isinstance(element, TfType) else element
-
-
-@cache
-def owns_state(op: str) -> bool:
-    """Whether it gives a handle or reference to a variable, table or queue that `shared_name` names."""
-    definition = op_def(op)
-    return bool(
-        definition
-        and "shared_name" in definition.attrs
-        and definition.outputs
-        and (definition.outputs[0].is_ref or definition.outputs[0].type == "resource")
-    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import cyclic_nodes, named_symbols
+from tfcall_opt.dialects.tf.state.initialization import Initialization
 from tfcall_opt.dialects.tf.state.variables import Family, Variable, Variables
 from tfcall_opt.dialects.upstream.func.editing import can_redirect, private_copy, redirect
 from tfcall_opt.ir.context import Context
@@ -11,9 +12,10 @@ from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.symbols import visibility
 from tfcall_opt.pipeline.findings import VariableOutcome
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
-from tfcall_opt.transforms.freeze.initial_values import InitialValues, clean_initializers
+from tfcall_opt.transforms.freeze.initial_values import InitialValues
 from tfcall_opt.transforms.freeze.reads import can_read
 from tfcall_opt.transforms.freeze.rewriting import FamilyRewriter, common_type
+from tfcall_opt.transforms.initializers import clean_initializers
 
 # Each round copies one more level of shared functions, which could double the module every time.
 _MAX_COPYING_ROUNDS = 4
@@ -86,11 +88,12 @@ class Freezer:
         self.staying = []
         if not analysis.variables:
             return False
-        initial = InitialValues(analysis, context)
+        initialization = Initialization(analysis, context)
+        initial = InitialValues(analysis, initialization)
         if initial.replaced_reads:
             return True
         verdicts = {
-            family: obstacles(family, initial.values) or _read_early(family, initial)
+            family: obstacles(family, initial.values) or _read_early(family, initialization)
             for family in analysis.families
         }
         self.staying = [outcome for outcomes in verdicts.values() for outcome in outcomes]
@@ -136,7 +139,9 @@ class Freezer:
         return True
 
 
-def _read_early(family: Family, initial: InitialValues) -> list[VariableOutcome]:
-    early = next((use[0] for use in family.reads if initial.is_read_early(use, family.variables)), None)
+def _read_early(family: Family, initialization: Initialization) -> list[VariableOutcome]:
+    early = next(
+        (use[0] for use in family.reads if initialization.is_read_early(use, family.variables)), None
+    )
     message = "an initializer reads it before it has its final value"
     return [_stays(variable, "read-early", message, early) for variable in family.variables] if early else []

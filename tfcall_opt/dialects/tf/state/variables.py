@@ -13,6 +13,7 @@ from tfcall_opt.dialects.tf.saved_model import (
 from tfcall_opt.dialects.tf.signatures import initializers_of
 from tfcall_opt.dialects.tf.state.effects import own_effects
 from tfcall_opt.dialects.tf.state.handles import REFERENCE_ASSIGNMENTS, Routes, Use, is_handle
+from tfcall_opt.dialects.tf.state.owners import ANONYMOUS_NAME as ANONYMOUS_NAME
 from tfcall_opt.dialects.tf.traits import ALIASES
 from tfcall_opt.dialects.tf.types import is_resource
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes
@@ -35,8 +36,6 @@ READERS = {
     *("tf.ReadVariableOp", "tf.ResourceGather", "tf.ResourceGatherNd"),
     *("tf.VariableShape", "tf.VarIsInitializedOp", "tf.IsVariableInitialized", "tf.DisableCopyOnRead"),
 }
-# The anonymous name: each handle with it is to a variable of its own.
-ANONYMOUS_NAME = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 
 class Write(NamedTuple):

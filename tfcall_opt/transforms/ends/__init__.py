@@ -1,0 +1,1 @@
+"""A model's inputs and outputs: naming its tensors, cutting it at them, fixing and renaming them."""

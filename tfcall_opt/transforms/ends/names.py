@@ -1,0 +1,213 @@
+"""A name for each tensor that a model can be cut at.
+
+Inside a call, a node's whole name has the names of the calls before its own, with slashes between. Calls
+may be left off the front for as long as that leaves no doubt.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from tfcall_opt.dialects.tf.control_flow import bodies_of
+from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT
+from tfcall_opt.dialects.tf.executor.ops import GRAPH, ISLAND, SOURCE, wrapped_op
+from tfcall_opt.dialects.tf.ops import LOCAL_CALLS
+from tfcall_opt.dialects.tf.signatures import NAME, listing, signatures_of, split_tensor_name
+from tfcall_opt.dialects.tf.types import is_resource, plain_element
+from tfcall_opt.dialects.upstream.func.ops import CALL
+from tfcall_opt.inline.schedule import MAX_OPS
+from tfcall_opt.ir.attributes import StringAttr
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Block, Operation, Value
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.location_attributes import CallSiteLoc, name_in
+from tfcall_opt.ir.types import Shape, TensorType
+from tfcall_opt.transforms.ends.editing import ends_of
+
+_MOST_SUGGESTED = 5
+_LOOP_DEPTH = {"tf_executor.Enter": 1, "tf_executor.Exit": -1}
+
+
+class Spot(NamedTuple):
+    """A tensor: a value, and the calls that lead from the signature to the function that has it."""
+
+    value: Value
+    calls: tuple[Operation, ...] = ()
+
+
+class _Node(NamedTuple):
+    path: tuple[str, ...]
+    op: Operation
+    results: Sequence[Value]
+    calls: tuple[Operation, ...]
+
+
+class TensorRow(NamedTuple):
+    signature: str
+    name: str
+    op: str  # such as "Conv2D", or "input"
+    dtype: str
+    shape: Shape | None
+
+
+def list_tensors(module: Operation, context: Context) -> list[TensorRow]:
+    """For each signature its inputs, its inner tensors in order, and its outputs."""
+    rows = []
+    for key, function in signatures_of(module).items():
+        for name, op, value in Names(function, context).listed():
+            element = plain_element(value.type)
+            dtype = BY_ELEMENT[element].name if element in BY_ELEMENT else str(element)
+            rows.append(TensorRow(key, name, op, dtype, value.type.shape))
+    return rows
+
+
+class Names:
+    """Those of one signature. Tensors inside a branch or loop have none, since they are not there once."""
+
+    def __init__(self, function: Operation, context: Context) -> None:
+        self.function = function
+        self.inputs, self.outputs = ends_of(function)
+        self._nodes = [*{node.path: node for node in _nodes(function, context)}.values()]
+        self._by_name = _shortest_names(self._nodes)
+
+    def spots(self, name: str) -> list[Spot]:
+        """The inner tensors that a name may mean."""
+        node_name, index = split_tensor_name(name)
+        nodes = [self._by_name[node_name]] if node_name in self._by_name else self._ending_in(node_name)
+        return [Spot(node.results[index], node.calls) for node in nodes if _is_tensor(node.results, index)]
+
+    def _ending_in(self, name: str) -> list[_Node]:
+        candidates = [node for node in self._nodes if name.endswith(node.path[-1])]
+        whole = [node for node in candidates if "/".join(node.path) == name]
+        return whole or [
+            node
+            for node in candidates
+            if any("/".join(node.path[at:]) == name for at in range(len(node.path)))
+        ]
+
+    def meanings(self, name: str) -> list[str]:
+        """The names of the tensors that an ambiguous name may mean."""
+        node_name, index = split_tensor_name(name)
+        meant = {node.path for node in self._ending_in(node_name)}
+        return [_spelled(each, index) for each, node in self._by_name.items() if node.path in meant]
+
+    def listed(self) -> Iterator[tuple[str, str, Value]]:
+        """Each tensor's name, op and value."""
+        yield from ((end.key, "input", end.value) for end in self.inputs)
+        keys = {end.key for end in (*self.inputs, *self.outputs)}
+        tensors = {split_tensor_name(end.tensor) for end in (*self.inputs, *self.outputs)}
+        for name, node in self._by_name.items():
+            for index, value in enumerate(node.results):
+                if _is_tensor(node.results, index) and (name, index) not in tensors:
+                    spelled = _spelled(name, index)
+                    yield f"{name}:0" if spelled in keys else spelled, _kind(node.op), value
+        yield from ((end.key, _kind(_maker(end.value)), end.value) for end in self.outputs)
+
+
+def unknown_name(flag: str, name: str, known: Iterable[str], what: str = "tensor") -> str:
+    """The message for a name that is none of those known."""
+    names, lowered = [*dict.fromkeys(known)], split_tensor_name(name)[0].lower()
+    containing = sorted([each for each in names if lowered in each.lower()], key=len)
+    nearest = containing[:_MOST_SUGGESTED] or get_close_matches(name, names, _MOST_SUGGESTED)
+    if nearest:
+        hint = f"the nearest {'is' if len(nearest) == 1 else 'are'} {listing(nearest)}"
+    else:
+        hint = "--list-tensors shows them" if what == "tensor" else f"there are {listing(names)}"
+    return f"{flag} names '{name}', which is no {what} of this model; {hint}"
+
+
+def _spelled(node: str, index: int) -> str:
+    return f"{node}:{index}" if index else node
+
+
+def _is_tensor(results: Sequence[Value], index: int) -> bool:
+    type = results[index].type if index < len(results) else None
+    return isinstance(type, TensorType) and not is_resource(type)
+
+
+def _kind(op: Operation | None) -> str:
+    return op.name.partition(".")[2] if op else "input"
+
+
+def _maker(value: Value) -> Operation | None:
+    while value.op and value.op.info in (GRAPH, ISLAND):
+        value = value.op.body.terminator.operands[value.index]
+    return value.op
+
+
+def _shortest_names(nodes: list[_Node]) -> dict[str, _Node]:
+    """In the order of the nodes. A name that is one node's whole name is that node's."""
+    names: dict[tuple[str, ...], str] = {}
+    seen: set[str] = set()
+    pending, length = nodes, 0
+    while pending:
+        length += 1
+        groups: dict[str, list[_Node]] = {}
+        for node in pending:
+            groups.setdefault("/".join(node.path[-length:]), []).append(node)
+        for name, group in groups.items():
+            owners = [node for node in group if len(node.path) == length] or group
+            if len(owners) == 1 and name not in seen:
+                names[owners[0].path] = name
+        seen.update(groups)
+        pending = [node for node in pending if node.path not in names and len(node.path) > length]
+    return {names[node.path]: node for node in nodes if node.path in names}
+
+
+def _nodes(function: Operation, context: Context) -> Iterator[_Node]:
+    """A call comes after what it runs."""
+    members: dict[Block, list[_Node]] = {}
+    stack: list[tuple[_Node | None, Iterator[_Node]]] = [(None, _members(function.body))]
+    running, count = {function.body: None}, 0
+    while stack:
+        call, rest = stack[-1]
+        node = next(rest, None)
+        if node is None:
+            stack.pop()
+            running.popitem()
+            yield from [call] if call else []
+            continue
+        if (count := count + 1) > MAX_OPS:
+            raise OptError(f"with its calls, this function has more than {MAX_OPS} ops", function.location)
+        if call:
+            node = node._replace(path=call.path + node.path, calls=(*call.calls, call.op))
+        bodies = bodies_of(node.op, context.symbols) if node.op.info in (*LOCAL_CALLS, CALL) else []
+        if bodies and len(bodies[0].blocks) == 1 and (body := bodies[0].blocks[0]) not in running:
+            if body not in members:
+                members[body] = [*_members(body)]
+            stack.append((node, iter(members[body])))
+            running[body] = None
+        else:
+            yield node
+
+
+def _members(block: Block) -> Iterator[_Node]:
+    """The ops that have names, but for those in a v1 loop."""
+    depths: dict[Operation | None, int] = {}
+    for op in block.ops()[:-1]:
+        if block.region and block.region.op and block.region.op.info is GRAPH:
+            used = [*op.operands, *[value for region in op.regions for value in region.captured_values()]]
+            depth = max([depths.get(value.op, 0) for value in used], default=0) + _LOOP_DEPTH.get(op.name, 0)
+            depths[op] = depth
+            if depth > 0 or op.info is SOURCE:
+                continue
+        only = wrapped_op(op) if op.info is ISLAND else None
+        if op.info in (GRAPH, ISLAND) and only is None:
+            yield from _members(op.body)
+        elif path := _path(only or op):
+            yield _Node(path, only or op, op.results, ())
+
+
+def _path(op: Operation) -> tuple[str, ...]:
+    """The names of the calls that it was inlined from, and its own."""
+    frames, pending = [], [op.location.resolve()]
+    while pending:
+        frame = pending.pop()
+        if isinstance(frame, CallSiteLoc):
+            pending += [frame.callee, frame.caller]
+        else:
+            frames.append(name_in(frame).partition(";")[0])
+    stated = op.get(NAME, StringAttr)
+    return (*filter(None, frames),) if frames[-1] else (stated.value,) if stated else ()
