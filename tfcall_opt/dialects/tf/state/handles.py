@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from tfcall_opt.analysis.callgraph import named_symbols
@@ -47,7 +47,9 @@ def _uses(op: Operation, indices: Iterable[int] | None = None) -> list[Use]:
 class Routes:
     """For each use that passes a handle on, the values that it may become."""
 
-    def __init__(self, ops: Sequence[Operation], symbols: SymbolTables) -> None:
+    def __init__(
+        self, ops: Sequence[Operation], symbols: SymbolTables, is_followed: Callable[[Type], bool] = is_handle
+    ) -> None:
         self.targets: dict[Use, list[Value]] = {}
         self.feeders: dict[Value, list[Use]] = {}
         # Arguments that code which we cannot follow may give, and returns that it may receive.
@@ -56,17 +58,18 @@ class Routes:
         # The ops that name each symbol.
         self.users: dict[Operation, list[Operation]] = {}
         self._symbols = symbols
+        self._is_followed = is_followed
         for op in ops:
             if op.attrs.symbols:
                 self._follow_symbols(op)
-            elif op.regions or (op.operands and any(is_handle(value.type) for value in op.operands)):
+            elif op.regions or (op.operands and any(is_followed(value.type) for value in op.operands)):
                 self._follow_op(op)
             if has_body(op) and visibility(op) != "private":
                 self._open(op)
 
     def _link(self, uses: Sequence[Use], values: Sequence[Value]) -> None:
         for use, value in zip(uses, values, strict=False):
-            if is_handle(value.type):
+            if self._is_followed(value.type):
                 self.targets.setdefault(use, []).append(value)
                 self.feeders.setdefault(value, []).append(use)
 
