@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from tfcall_opt.formats.detect import FORMATS, MLIR, MODELS
 from tfcall_opt.formats.reading import Input, open_input, refuse_idle_choices
@@ -23,6 +24,9 @@ from tfcall_opt.pipeline.manager import PassManager
 from tfcall_opt.pipeline.text import parse_pipeline
 from tfcall_opt.program import Program, begins_by_lifting
 from tfcall_opt.syntax.printer import PrintOptions
+
+if TYPE_CHECKING:
+    import numpy
 
 # Several names, or one text of them with commas between, as on the command line.
 Names = str | Iterable[str]
@@ -50,6 +54,17 @@ class Module:
         After an `OptError` from a pass, the module is half transformed: read it again.
         """
         self._program.run(_manager(pipeline, passes))
+
+    def call(
+        self, inputs: Mapping[str, object], signature: str | None = None
+    ) -> dict[str, numpy.ndarray[Any, Any]]:
+        """The outputs for these inputs, both by name. Variables and tables last until `run` is next called.
+
+        The default signature is `serving_default`, or the only one.
+        """
+        if not isinstance(inputs, Mapping):
+            raise TypeError(f"the inputs are a dict of arrays by name, not a {type(inputs).__name__}")
+        return self._program.call(inputs, signature)
 
     def print(
         self,

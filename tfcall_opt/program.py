@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from tfcall_opt.analysis.verify import verify
 from tfcall_opt.dialects import new_context
@@ -19,6 +20,10 @@ from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.manager import Observer, PassManager, Run
 from tfcall_opt.syntax.printer import PrintOptions
 
+if TYPE_CHECKING:
+    from tfcall_opt.interpreter.state.base import State
+    from tfcall_opt.running.models import Tensors
+
 
 def begins_by_lifting(manager: PassManager) -> bool:
     """Whether the first pass lifts every graph that it can, so that a reader need not build them."""
@@ -33,6 +38,8 @@ class Program:
     def __init__(self, origin: Input | Source, choice: ModelChoice) -> None:
         self.context = new_context()
         self.choice = choice
+        # Variables and tables, from one call to the next.
+        self._state: State | None = None
         self.op = read_module(origin, self.context, choice)
         verify(self.op, self.context)
         is_mlir = isinstance(origin, Source) or origin.format not in MODELS
@@ -46,6 +53,7 @@ class Program:
     ) -> Findings:
         run = Run(self.context, manager.root, observers, log)
         if manager.root.steps:
+            self._state = None
             run.steps(manager.root, self.op)
             self.verify(self.op, "the passes")
         return run.findings
@@ -59,6 +67,15 @@ class Program:
             found = error.diagnostic
             note = Diagnostic("note", f"the input was valid; this fault comes from {culprit}")
             raise OptError(found.message, found.location, [*found.notes, note]) from None
+
+    def call(self, request: Mapping[str, object], signature: str | None = None) -> Tensors:
+        """Planned anew each time, since the module may have been edited."""
+        from tfcall_opt.running.interpreted import InterpretedModel
+
+        self.context.forget_analyses()
+        model = InterpretedModel(self.op, self.context, self.choice, self._state)
+        self._state = model.state
+        return model.answer(request, signature)
 
     def print(self, options: PrintOptions) -> Iterable[str]:
         return text_pieces(self.op, self.context, options)

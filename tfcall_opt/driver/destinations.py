@@ -40,6 +40,8 @@ def _refuse_combinations(settings: Settings, inputs: Sequence[str]) -> None:
         settings.in_place and any(map(is_stream, inputs))
     ):
         raise OptError("--in-place, --out-dir and several inputs need named files, not standard input")
+    if settings.run:
+        _refuse_beside_run(settings, inputs)
     if settings.verify_diagnostics and settings.in_place:
         raise OptError(
             "--verify-diagnostics with --in-place would erase each piece that has an expected error"
@@ -50,6 +52,23 @@ def _refuse_combinations(settings: Settings, inputs: Sequence[str]) -> None:
         for flag, is_given in (("--diff", settings.diff), ("--split-input-file", settings.split_input_file)):
             if is_given:
                 raise OptError(f"{flag} writes MLIR text, so it cannot be used with --emit={settings.format}")
+
+
+def _refuse_beside_run(settings: Settings, inputs: Sequence[str]) -> None:
+    writing = {
+        "--in-place": settings.in_place,
+        "--out-dir": settings.out_dir,
+        "--diff": settings.diff,
+        "--emit": settings.format,
+        "--split-input-file": settings.split_input_file,
+        "several inputs": len(inputs) > 1,
+    }
+    for flag in [flag for flag, is_given in writing.items() if is_given]:
+        raise OptError(f"--run answers for one model, and writes none, so it cannot be used with {flag}")
+    path = settings.output or STANDARD_STREAM
+    if not is_stream(path) and detect.suffix_of(path) not in (".npz", ".npy"):
+        raise OptError(f"--run writes arrays, so -o needs a name that ends in .npz or .npy, not {path}")
+    check_file_target(path)
 
 
 def _saved_model_at(path: str) -> str | None:
@@ -82,7 +101,7 @@ def _refuse_clashes(settings: Settings, inputs: Sequence[str], destinations: Seq
         ("--mlir-generate-reproducer", settings.mlir_generate_reproducer),
     ]
     reports = [(flag, path) for flag, path in extras if path]
-    read = {_identity(path): path for path in inputs if path != STANDARD_STREAM}
+    read = {_identity(path): path for path in (*inputs, *settings.requests) if path != STANDARD_STREAM}
     writers: dict[str, str] = {}
     is_binary = settings.format in (detect.BYTECODE, detect.GRAPHDEF) and STANDARD_STREAM in destinations
     for flag, path in reports:

@@ -73,12 +73,10 @@ class Job:
         settings = self._settings
         try:
             origin = open_input(path, settings.from_)
-            target = self._target(origin, destination)
-            self._choice = self._choice._replace(for_graphdef=target.format == detect.GRAPHDEF)
-            if target.format == detect.MLIR:
-                self._run_to_text(origin, target)
-            elif program := self._piece(origin.source() if origin.format == detect.MLIR else origin):
-                self._write_model(program, target)
+            if settings.run:
+                self._answer(origin, settings.run, destination)
+            else:
+                self._convert(origin, self._target(origin, destination))
         except OptError as error:
             self._finish([error.diagnostic], FAILURE)
         except MemoryError:
@@ -92,6 +90,24 @@ class Job:
         if settings.mlir_timing:
             print(self._timer.report(), file=sys.stderr)
         return self._outcome
+
+    def _answer(self, origin: Input, request_path: str, destination: str) -> None:
+        from tfcall_opt.running.tensor_files import read_request, write_answer
+
+        refuse_idle_choices(origin, self._choice, None)
+        request = read_request(request_path)
+        self._choice = self._choice._replace(for_graphdef=True)
+        if program := self._piece(origin.source() if origin.format == detect.MLIR else origin):
+            with self._phase("Run", "Running the model"):
+                answer = program.call(request)
+            write_answer(destination, answer)
+
+    def _convert(self, origin: Input, target: Target) -> None:
+        self._choice = self._choice._replace(for_graphdef=target.format == detect.GRAPHDEF)
+        if target.format == detect.MLIR:
+            self._run_to_text(origin, target)
+        elif program := self._piece(origin.source() if origin.format == detect.MLIR else origin):
+            self._write_model(program, target)
 
     def _target(self, origin: Input, destination: str) -> Target:
         """Raises for a flag that does not apply to this kind of input."""

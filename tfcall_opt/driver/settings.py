@@ -16,7 +16,7 @@ from tfcall_opt.pipeline.spec import PassSpec, Pipeline
 from tfcall_opt.pipeline.text import parse_options, parse_pipeline
 from tfcall_opt.syntax.printer import PrintOptions
 
-SUCCESS, FAILURE, CALLS_REMAIN = 0, 1, 3
+SUCCESS, FAILURE, CALLS_REMAIN, DIFFERS = 0, 1, 3, 4
 
 
 def worst(first: int, second: int) -> int:
@@ -43,6 +43,8 @@ class Settings:
 
     pass_pipeline = Text("Run a pipeline, such as 'builtin.module(inline,symbol-dce)'.", "TEXT", short="-p")
     load_pass_plugin = Repeated("Register the passes that Python code defines.", "FILE_OR_MODULE")
+
+    run = Text("Run the result on the arrays in this .npz or .npy file, in place of writing it.", "REQUEST")
 
     explain = Switch("Say what became of each call and variable, and why.")
     report = Path("Write what --explain says as JSON.", "FILE")
@@ -99,6 +101,11 @@ class Settings:
             self.mlir_print_local_scope,
             self.mlir_elide_elementsattrs_if_larger,
         )
+
+    @property
+    def requests(self) -> tuple[str, ...]:
+        """The files of arrays that are read."""
+        return (self.run,) if self.run else ()
 
     @property
     def watches_calls(self) -> bool:

@@ -1,0 +1,1 @@
+"""Running a module on numpy arrays, as TensorFlow may run it."""

@@ -1,0 +1,72 @@
+"""How TensorFlow's runtime treats an op that runs bodies, and which ops of a sequence keep their order.
+
+This shares nothing with the analysis of effects, so that a run can show a fault there.
+"""
+
+from __future__ import annotations
+
+from tfcall_opt.analysis.callgraph import components, named_symbols
+from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS, functions_of
+from tfcall_opt.dialects.tf.opinfo import definition_of
+from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS
+from tfcall_opt.interpreter.operations import is_reference_value
+from tfcall_opt.interpreter.state.random import RANDOM_OPS
+from tfcall_opt.ir.attributes import TRUE
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.symbols import SymbolTables, has_body
+
+_WHOLE_FUNCTION_MARKS = ("tf._noinline", "tf._XlaMustCompile")
+
+
+def is_expanded(op: Operation, symbols: SymbolTables) -> bool:
+    """Whether the nodes of its bodies take its place."""
+    if op.name in FUNCTIONAL_FORMS:
+        return op.attrs.get("_lower_using_switch_merge") is TRUE
+    if op.info not in LOCAL_CALLS or op.info is LEGACY_CALL or op.attrs.get("_XlaMustCompile") is TRUE:
+        return False
+    marks = [f.attrs.get(name) for f in functions_of(op, symbols) for name in _WHOLE_FUNCTION_MARKS]
+    return TRUE not in marks
+
+
+def runs_all_nodes(op: Operation, symbols: SymbolTables) -> bool:
+    """A function that runs as a whole runs all its nodes with a state, needed or not."""
+    return not op.regions and not is_expanded(op, symbols)
+
+
+class Effects:
+    def __init__(self, symbols: SymbolTables) -> None:
+        self._symbols = symbols
+        self._of_functions: dict[Operation, bool] = {}
+
+    def has_any(self, op: Operation) -> bool:
+        """Whether it, or anything that it runs, may fail on purpose, or look at or change a state."""
+        if not op.regions and not op.attrs.symbols:
+            return _has_own(op)
+        ops = op.walk()
+        return any(map(_has_own, ops)) or any(map(self._of_function, self._named(ops)))
+
+    def _named(self, ops: list[Operation]) -> list[Operation]:
+        return [symbol for op in ops if op.attrs.symbols for symbol in named_symbols(op, self._symbols)]
+
+    def _of_function(self, function: Operation) -> bool:
+        known = self._of_functions
+
+        def unsettled(current: Operation) -> list[Operation]:
+            return [symbol for symbol in self._named(current.walk()[1:]) if symbol not in known]
+
+        for component in components([] if function in known else [function], unsettled):
+            ops = [op for member in component for op in member.walk()[1:]]
+            acts = not all(map(has_body, component)) or any(map(_has_own, ops))
+            known.update(dict.fromkeys(component, acts or any(map(known.get, self._named(ops)))))
+        return known[function]
+
+
+def _has_own(op: Operation) -> bool:
+    """A draw that nothing uses changes no other node's numbers."""
+    if any(map(is_reference_value, op.operands)):
+        return True
+    if op.regions or op.name in FUNCTIONAL_FORMS or op.info.callee_attribute or op.name in RANDOM_OPS:
+        return False
+    if definition := definition_of(op.info):
+        return definition.is_stateful
+    return op.info.effects != "none" and op.info.dialect != "tf_executor" and not op.info.is_terminator

@@ -1,0 +1,1 @@
+"""The ops that kernels cannot compute: those with a state, and those on handles and variants."""

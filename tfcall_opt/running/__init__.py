@@ -1,0 +1,1 @@
+"""Answering requests with a model, and comparing the answers of two."""
