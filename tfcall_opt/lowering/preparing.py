@@ -15,6 +15,7 @@ from tfcall_opt.transforms.boundaries import open_boundaries
 from tfcall_opt.transforms.freeze.freezing import freeze
 from tfcall_opt.transforms.lifting import fetches_nothing
 from tfcall_opt.transforms.simplify.simplifier import simplify
+from tfcall_opt.transforms.v1_graphs.functionalizing import functionalize
 
 
 def prepare(
@@ -45,6 +46,7 @@ def prepare(
         )
     if (staying := [outcome for outcome in outcomes if outcome.reason]) and not keeps_variables:
         raise _refusal(staying, module, target)
+    findings.remarks += functionalize(module, context)[1]
     simplify(module, context, input_shapes=input_shapes, flatten=flatten)
     return dict(sorted(signatures_of(module).items(), key=lambda item: item[0] != DEFAULT_SIGNATURE))
 
