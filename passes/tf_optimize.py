@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from tfcall_opt.dialects.tf.layout import Layout, layout_of
 from tfcall_opt.dialects.tf.ops import rewrite_as
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import F32, TensorType
@@ -38,7 +39,7 @@ def _only_feeding(value: Value, *names: str) -> Operation | None:
     op = value.op
     if op is None or op.name not in names or len(value.uses) != 1 or not _is_weight(op.operands[1]):
         return None
-    return op if op.attribute("data_format", "NHWC") == "NHWC" else None
+    return op if layout_of(op) is Layout.CHANNELS_LAST else None
 
 
 @_SCALES.rewrites("tf.Mul")

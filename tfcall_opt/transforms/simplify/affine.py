@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy
 
+from tfcall_opt.dialects.tf.layout import Layout, layout_of
+from tfcall_opt.dialects.tf.patterns.matching import shape_fits_within
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import F32, F64, element_of
 
@@ -33,11 +35,7 @@ class Affine(NamedTuple):
 
 def covers(value: Value, constant: Array) -> bool:
     """Whether broadcasting against the constant is sure to leave the value's shape as it is."""
-    shape = value.type.shape
-    if shape is None:
-        return not constant.ndim
-    sizes = zip(constant.shape[::-1], shape[::-1], strict=False)
-    return constant.ndim <= len(shape) and all(size in (1, known) for size, known in sizes)
+    return shape_fits_within(constant.shape, value.type.shape)
 
 
 def finite_constant(value: Value) -> Array | None:
@@ -80,9 +78,9 @@ def affine_step(op: Operation, value: Value) -> Affine | None:
 
 
 def _per_channel(op: Operation, value: Value, scale: Array, shift: Array) -> Affine | None:
-    if shift.ndim != 1:
+    if shift.ndim != 1 or (layout := layout_of(op)) is None:
         return None
-    if op.attribute("data_format").endswith("C"):
+    if layout is Layout.CHANNELS_LAST:
         return Affine(scale, shift)
     if value.type.shape is None:
         return None

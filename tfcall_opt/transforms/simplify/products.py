@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy
 
+from tfcall_opt.dialects.tf.layout import layout_of
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.types import F32, F64
@@ -64,8 +65,10 @@ def product_of(op: Operation) -> Product | None:
     rank = len(weights.type.sizes or ())
     if name in _CONVOLUTIONS:
         wanted, axes = _CONVOLUTIONS[name]
-        channels = -1 if op.attribute("data_format").endswith("C") else 1 - wanted
-        return Product(op, index, weights, {channels: axes}, rank, channels) if rank == wanted else None
+        if rank != wanted or (layout := layout_of(op)) is None:
+            return None
+        channels = layout.channel_axis(rank) - rank
+        return Product(op, index, weights, {channels: axes}, rank, channels)
     if name in _MATRIX_PRODUCTS:
         columns = rank - 1 - op.attribute(_MATRIX_PRODUCTS[name])
         return Product(op, index, weights, {-1: (columns,)}, rank) if rank >= 2 else None

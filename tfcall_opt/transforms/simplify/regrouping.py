@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tfcall_opt.dialects.tf.layout import Layout, layout_of
 from tfcall_opt.dialects.tf.ops import device_of
 from tfcall_opt.dialects.tf.traits import RESHAPING
 from tfcall_opt.ir.core import Operation, Value
@@ -96,7 +97,7 @@ def bring_reshapes_together(op: Operation, rewriter: Rewriter) -> bool:
 def _fits_bias(addition: Operation, source: Value, reshaped: Value) -> bool:
     """Whether each element has the same channel before and after the reshape."""
     before, after = source.type.shape or (), reshaped.type.shape or ()
-    if addition.attribute("data_format") != "NHWC" or len(before) < 2 or not after:
+    if layout_of(addition) is not Layout.CHANNELS_LAST or len(before) < 2 or not after:
         return False
     return before[-1] is not None and before[-1] == after[-1]
 

@@ -2,33 +2,21 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Sequence
-from functools import lru_cache
-
 from tfcall_opt.dialects.tf.devices import device_type
 from tfcall_opt.dialects.tf.ops import build_constant, device_of, rewrite_as, tf
 from tfcall_opt.dialects.tf.patterns.limits import SMALLEST_NORMAL
 from tfcall_opt.dialects.tf.patterns.matching import made_by, static_shape
 from tfcall_opt.ir.attributes import FALSE, TRUE, StringAttr
-from tfcall_opt.ir.blob import Blob
-from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.elements import DenseAttr, is_numeric
-from tfcall_opt.ir.types import I32, FloatType, IntegerType, TensorType, Type, broadcast_shapes, element_of
-from tfcall_opt.ops.table import FACTS, table_path
+from tfcall_opt.ir.types import I32, FloatType, IntegerType, broadcast_shapes, element_of
 from tfcall_opt.rewrite.folding import dense_constant
+from tfcall_opt.rewrite.match import is_filled_with
 from tfcall_opt.rewrite.respelling import respelling
 from tfcall_opt.rewrite.rewriter import Rewriter
 
-# The operand that changes nothing: its value for integers and for floats, and whether it may come first.
-# Adding a float 0.0 would turn -0.0 into 0.0.
-_NEUTRAL: dict[str, tuple[int, str, bool]] = {
-    "tf.AddV2": (0, "-0.0", True),
-    "tf.Sub": (0, "0.0", False),
-    "tf.Mul": (1, "1.0", True),
-    "tf.Div": (1, "1.0", False),
-    "tf.RealDiv": (1, "1.0", False),
-}
+# The real dtypes that nearly every op has kernels for.
+_ARITHMETIC_TYPES = ("bf16", "f16", "f32", "f64", "i32", "i64")
 # What each becomes when an operand is negated.
 _NEGATED_OPERAND = {"tf.AddV2": "Sub", "tf.Sub": "AddV2"}
 _OPPOSITES = {
@@ -39,69 +27,6 @@ _OPPOSITES = {
     "tf.Greater": "LessEqual",
     "tf.GreaterEqual": "Less",
 }
-
-
-def _is_splat_of(value: Value, integer: int, real: str) -> bool:
-    constant = dense_constant(value)
-    return constant is not None and constant.content == _element(constant.type.element, integer, real)
-
-
-@lru_cache(maxsize=256)
-def _element(type: Type, integer: int, real: str) -> bytes | Blob | None:
-    """The bytes of one element. The float is text because, as a key, -0.0 would equal 0.0."""
-    if not isinstance(type, IntegerType | FloatType):
-        return None
-    stored = type.format.parse(real) if isinstance(type, FloatType) else integer
-    return DenseAttr.of(TensorType((), type), [stored]).content
-
-
-def _with_trait(trait: str) -> list[str]:
-    """Decodes only the rows that mention the trait, since every run of `--inline` comes here."""
-    with open(table_path(FACTS), encoding="utf-8") as table:
-        rows = [json.loads(line) for line in table if trait in line and line.startswith('["tf.')]
-    return [name.removeprefix("tf.") for name, facts in rows if trait in facts.get("traits", ())]
-
-
-def _is_real(value: Value) -> bool:
-    return isinstance(element_of(value.type), IntegerType | FloatType)
-
-
-@tf.folds(*[name.removeprefix("tf.") for name in _NEUTRAL])
-@respelling
-def neutral_operand(op: Operation) -> Sequence[Value] | None:
-    type = op.results[0].type
-    for side, neutral in enumerate(op.operands):
-        if (
-            neutral.op is not None
-            and neutral.op.info.is_constant
-            and (other := op.operands[1 - side]).type is type
-        ):
-            integer, real, commutes = _NEUTRAL[op.info.name]
-            # Unless shapes are static, only a scalar is sure not to broadcast the other operand.
-            is_narrow = neutral.type.shape == () or (isinstance(type, TensorType) and type.size is not None)
-            if is_narrow and (side or commutes) and _is_splat_of(neutral, integer, real):
-                return [other]
-    return None
-
-
-@tf.folds("AddN")
-def sum_with_zeros(op: Operation) -> Sequence[Value] | None:
-    terms = [operand for operand in op.operands if not _is_splat_of(operand, 0, "0.0")] or op.operands[:1]
-    is_static = isinstance(op.result.type, TensorType) and op.result.type.size is not None
-    return terms if len(terms) == 1 and (is_static or len(op.operands) == 1) else None
-
-
-@tf.folds(*_with_trait("IsInvolution"))
-def undone(op: Operation) -> Sequence[Value] | None:
-    inner = made_by(op.operands[0], op.info.name)
-    return inner.operands if inner else None
-
-
-@tf.folds(*_with_trait("IsIdempotent"))
-def repeated(op: Operation) -> Sequence[Value] | None:
-    # The sign of a complex number is a quotient, which may round differently the second time.
-    is_rounded = op.name == "tf.Sign" and not _is_real(op.result)
-    return op.operands if made_by(op.operands[0], op.info.name) and not is_rounded else None
 
 
 @tf.canonicalizes("Add")
@@ -133,8 +58,9 @@ def current_batch_product(op: Operation, rewriter: Rewriter) -> bool:
 
 @tf.canonicalizes("BatchMatMulV2")
 def product_without_batch(op: Operation, rewriter: Rewriter) -> bool:
-    """Only for real numbers is the adjoint the transpose."""
-    if any(len(operand.type.shape or ()) != 2 for operand in op.operands) or not _is_real(op.result):
+    """Only for real numbers is the adjoint the transpose, and `tf.MatMul` takes no small integers."""
+    is_plain = str(element_of(op.result.type)) in _ARITHMETIC_TYPES
+    if not is_plain or any(len(operand.type.shape or ()) != 2 for operand in op.operands):
         return False
     names = {"transpose_a": "adj_x", "transpose_b": "adj_y", "grad_a": "grad_x", "grad_b": "grad_y"}
     flags = {new: TRUE if op.attribute(old) else FALSE for new, old in names.items()}
@@ -175,7 +101,7 @@ def opposite_comparison(op: Operation, rewriter: Rewriter) -> bool:
 def squared_difference(op: Operation, rewriter: Rewriter) -> bool:
     """For complex numbers, `tf.SquaredDifference` multiplies by the conjugate."""
     difference, element = made_by(op.operands[0], "tf.Sub"), element_of(op.result.type)
-    if difference is None or str(element) not in ("bf16", "f16", "f32", "f64", "i32", "i64"):
+    if difference is None or str(element) not in _ARITHMETIC_TYPES:
         return False
     rewrite_as(op, "SquaredDifference", difference.operands, rewriter)
     return True
@@ -186,7 +112,7 @@ def squared_difference(op: Operation, rewriter: Rewriter) -> bool:
 def maximum_with_zero(op: Operation, rewriter: Rewriter) -> bool:
     value, zero = op.operands
     constant = dense_constant(zero)
-    if constant is None or constant.type.shape != () or not _is_splat_of(zero, 0, "0.0"):
+    if constant is None or constant.type.shape != () or not is_filled_with(zero, 0):
         return False
     # A GPU has no `tf.Relu` for int32, which TensorFlow keeps in the host's memory.
     if element_of(value.type) is I32 and device_type(device_of(op)) == "GPU":

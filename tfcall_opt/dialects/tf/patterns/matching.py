@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import json
+
 from tfcall_opt.dialects.tf.types import MAX_RANK
 from tfcall_opt.ir.core import Operation, Value
-from tfcall_opt.ir.types import IntegerType, ShapedType
+from tfcall_opt.ir.types import IntegerType, Shape, ShapedType
+from tfcall_opt.ops.table import FACTS, table_path
 from tfcall_opt.rewrite.folding import dense_constant
 
 
@@ -17,10 +20,41 @@ def static_shape(value: Value) -> tuple[int, ...] | None:
     return value.type.sizes if isinstance(value.type, ShapedType) else None
 
 
-def constant_sizes(value: Value) -> tuple[int, ...] | None:
-    """A constant vector with an integer for each axis of some tensor."""
+def small_integers(value: Value) -> list[int] | None:
+    """The elements of a constant of sizes, axes or paddings. One too large for that is not unpacked."""
     constant = dense_constant(value)
     if constant is None or not isinstance(constant.type.element, IntegerType):
         return None
-    shape = constant.type.sizes or ()
-    return tuple(constant.values()) if len(shape) == 1 and shape[0] <= MAX_RANK else None
+    return constant.values() if (constant.type.size or 0) <= 2 * MAX_RANK else None
+
+
+def constant_sizes(value: Value) -> tuple[int, ...] | None:
+    """A constant vector with an integer for each axis of some tensor."""
+    constant, values = dense_constant(value), small_integers(value)
+    if constant is None or values is None or constant.type.shape != (len(values),):
+        return None
+    return tuple(values) if len(values) <= MAX_RANK else None
+
+
+def permutation_of(transpose: Operation) -> list[int] | None:
+    order = small_integers(transpose.operands[1])
+    return order if order is not None and sorted(order) == [*range(len(order))] else None
+
+
+def fits_within(narrow: Value, other: Value) -> bool:
+    """Whether broadcasting against `narrow` is sure to leave the shape of the other as it is."""
+    return shape_fits_within(narrow.type.shape, other.type.shape)
+
+
+def shape_fits_within(narrow: Shape, shape: Shape) -> bool:
+    if narrow is None or shape is None or len(narrow) > len(shape):
+        return narrow == ()
+    sizes = zip(narrow[::-1], shape[::-1], strict=False)
+    return all(size is not None and size in (1, known) for size, known in sizes)
+
+
+def ops_with_trait(trait: str) -> list[str]:
+    """Decodes only the rows that mention the trait, since every run of `--inline` comes here."""
+    with open(table_path(FACTS), encoding="utf-8") as table:
+        rows = [json.loads(line) for line in table if trait in line and line.startswith('["tf.')]
+    return [name.removeprefix("tf.") for name, facts in rows if trait in facts.get("traits", ())]

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.ops import build_constant, device_and_underscored, rewrite_as, tf
 from tfcall_opt.dialects.tf.patterns.matching import constant_sizes, made_by, static_shape
-from tfcall_opt.dialects.tf.types import ShapeAttr
 from tfcall_opt.ir.attributes import IntegerAttr
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
@@ -93,13 +92,6 @@ def known_reduction_axes(op: Operation) -> Sequence[Attribute] | None:
     return [constant for constant in constants if constant] if all(constants) else None
 
 
-@tf.folds("Reshape", "BroadcastTo", "Tile")
-def keeps_its_shape(op: Operation) -> Sequence[Value] | None:
-    """With the same static type before and after, these move nothing."""
-    source = op.operands[0]
-    return [source] if source.type is op.results[0].type and static_shape(source) is not None else None
-
-
 @tf.canonicalizes("Reshape")
 def reshape_once(op: Operation, rewriter: Rewriter) -> bool:
     inner = op.operands[0].op
@@ -130,40 +122,6 @@ def repacked_shape(op: Operation) -> Sequence[Value] | None:
         return None
     others, shape = tuple(map(constant_int, op.operands[1:])), query.operands[0].type.shape
     return query.results if shape and None not in others and others == shape[1:] else None
-
-
-@tf.folds("EnsureShape")
-def known_to_fit(op: Operation) -> Sequence[Value] | None:
-    demanded, shape = op.get("shape", ShapeAttr), op.operands[0].type.shape
-    if demanded is None:
-        return None
-    if demanded.shape is None:
-        return op.operands
-    if shape is None or len(shape) != len(demanded.shape):
-        return None
-    return op.operands if all(a in (None, b) for a, b in zip(demanded.shape, shape, strict=True)) else None
-
-
-@tf.folds("Sum")
-def sum_over_no_axes(op: Operation) -> Sequence[Value] | None:
-    """Each axis that is summed over would be missing from the result."""
-    source = op.operands[0]
-    return [source] if source.type.shape and not op.attribute("keep_dims") else None
-
-
-@tf.folds("Transpose")
-def transpose_to_the_same_order(op: Operation) -> Sequence[Value] | None:
-    source, order = op.operands[0], constant_sizes(op.operands[1])
-    if order is None:
-        return None
-    unmoved = tuple(range(len(order)))
-    if order == unmoved and len(source.type.shape or ()) == len(order):
-        return [source]
-    inner = made_by(source, "tf.Transpose")
-    first = constant_sizes(inner.operands[1]) if inner else None
-    if inner is None or first is None or not tuple(sorted(order)) == tuple(sorted(first)) == unmoved:
-        return None
-    return inner.operands[:1] if tuple([first[axis] for axis in order]) == unmoved else None
 
 
 @tf.canonicalizes("Pack")

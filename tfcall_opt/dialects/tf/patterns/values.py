@@ -1,17 +1,12 @@
-"""Casts and variables."""
+"""Casts, variables and assertions."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from tfcall_opt.dialects.tf.ops import rewrite_as, tf
-from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.dialects.tf.patterns import idle, versions  # noqa: F401
+from tfcall_opt.ir.core import Operation
+from tfcall_opt.rewrite.folding import constant_int
 from tfcall_opt.rewrite.rewriter import Rewriter
-
-
-@tf.folds("Cast")
-def cast_to_the_same_type(cast: Operation) -> Sequence[Value] | None:
-    return cast.operands if cast.operands[0].type is cast.results[0].type else None
 
 
 @tf.canonicalizes("Cast")
@@ -22,4 +17,12 @@ def read_through_cast(cast: Operation, rewriter: Rewriter) -> bool:
         return False
     for read in cast.result.users():
         rewrite_as(read, "ReadVariableOp", cast.operands, rewriter)
+    return True
+
+
+@tf.canonicalizes("Assert")
+def erase_true_assertion(op: Operation, rewriter: Rewriter) -> bool:
+    if constant_int(op.operands[0]) != 1:
+        return False
+    rewriter.erase(op)
     return True

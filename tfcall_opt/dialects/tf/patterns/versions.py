@@ -1,0 +1,1 @@
+"""Ops that have a later version."""
