@@ -61,6 +61,10 @@ class Builder:
         return context_of(self._block)
 
     @property
+    def block(self) -> Block | None:
+        return self._block
+
+    @property
     def arguments(self) -> list[Value]:
         """Those of the block that the new ops go into."""
         return [*self._block.arguments] if self._block else []
