@@ -54,6 +54,8 @@ class Context:
         self.resources: dict[str, dict[str, dict[str, str | Blob]]] = {}
         # Whether the input's writer spells eight booleans in a hexadecimal byte, as MLIR 22 does.
         self.packs_booleans = False
+        # The folder at which a relative path in the module starts. Empty for the current one.
+        self.folder = ""
 
     def dialect(self, name: str) -> Dialect:
         """Fetch a dialect on first sight; one that the loader lacks is foreign."""
