@@ -1,6 +1,6 @@
 """What the passes of one run have to tell the user, besides what became of each call."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tfcall_opt.ir.diagnostics import Diagnostic
@@ -18,6 +18,19 @@ class VariableOutcome(NamedTuple):
     culprit_location: Location = UNKNOWN
 
 
+class WeightOutcome(NamedTuple):
+    name: str
+    location: Location
+    shape: tuple[int, ...]
+    bytes_before: int
+    bytes: int  # with its scales
+    type: str  # numpy's name for what is stored
+    scales: int = 0
+    error: float = 0.0  # as a share of its norm
+    # Empty if it was quantized. Otherwise stable, such as "small": reports carry it.
+    reason: str = ""
+
+
 class Census(NamedTuple):
     ops: Mapping[str, int]  # by name
     constant_bytes: int
@@ -30,3 +43,10 @@ class Findings:
         self.variables: list[VariableOutcome] = []
         # The module before the first `--simplify`, and after the last.
         self.simplified: tuple[Census, Census] | None = None
+        self.weights: list[WeightOutcome] = []
+        # Whether a pass has changed results on purpose, by more than rounding.
+        self.is_lossy = False
+
+    def add_variables(self, outcomes: Sequence[VariableOutcome]) -> None:
+        """From one more round of freezing, which has decided anew on those that stayed."""
+        self.variables = [*[earlier for earlier in self.variables if not earlier.reason], *outcomes]
