@@ -3,10 +3,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.calls import carried_attributes
+from tfcall_opt.dialects.tf.control_flow import (
+    FUNCTIONAL_FORMS,
+    IFS,
+    LOOPS,
+    function_names,
+    is_stateless,
+    loop_attributes,
+)
 from tfcall_opt.dialects.tf.ops import BOOLEAN, YIELD, build_cast, device_and_underscored, tf
-from tfcall_opt.dialects.tf.structure import functions_of, loop_attributes
 from tfcall_opt.dialects.upstream.func.ops import build_call
-from tfcall_opt.ir.attributes import StringAttr
+from tfcall_opt.ir.attributes import FALSE, TRUE, StringAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
@@ -22,17 +29,17 @@ class ControlFlowToRegions(Pass, name="tf-functional-control-flow-to-regions"):
     A following `--inline` then brings the branches and loop bodies into the caller.
     """
 
-    works_on = ("tf.If", "tf.Case", "tf.While")
+    works_on = tuple(sorted(FUNCTIONAL_FORMS))
 
     allow_passthrough_args: bool = option(False, "Have a loop's condition yield its arguments too.")
 
     def run(self, module: Operation) -> None:
-        for op in module.find("tf.If", "tf.Case", "tf.While"):
-            callees = [(name, self._signature(op, name)) for name in functions_of(op)]
+        for op in module.find(*FUNCTIONAL_FORMS):
+            callees = [(name, self._signature(op, name)) for name in function_names(op)]
             known = [(name, signature) for name, signature in callees if signature]
             if len(known) == len(callees):
                 attrs = carried_attributes(op, self.context)
-                converted = (self._loop if op.name == "tf.While" else _branch)(op, known, attrs)
+                converted = (self._loop if op.name in LOOPS else _branch)(op, known, attrs)
                 op.replace_with(converted.results)
                 self.statistics["ops-converted"] += 1
 
@@ -60,13 +67,13 @@ class ControlFlowToRegions(Pass, name="tf-functional-control-flow-to-regions"):
 
 def _branch(op: Operation, callees: _Callees, attrs: dict[str, Attribute]) -> Operation:
     selector, *arguments = op.operands
-    attrs["is_stateless"] = op.attrs.by_name["is_stateless"]
-    if op.name == "tf.If":
+    attrs["is_stateless"] = TRUE if is_stateless(op) else FALSE
+    if op.name in IFS:
         selector = _as_boolean(selector, op)
         for side, (name, _) in zip(("then", "else"), callees, strict=True):
             attrs[f"_{side}_func_name"] = StringAttr(name.name)
     regions = [Region(_call_and_yield(Block(), *callee, arguments, op)) for callee in callees]
-    info = tf.op(f"{op.name.removeprefix('tf.')}Region")
+    info = tf.op("IfRegion" if op.name in IFS else "CaseRegion")
     return Builder.before(op).create(info, [selector], op.result_types, attrs, regions)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from tfcall_opt.analysis.callgraph import functions_in
 from tfcall_opt.dialects.tf.calls import carried_attributes
+from tfcall_opt.dialects.tf.control_flow import REGION_FORMS, loop_attributes
 from tfcall_opt.dialects.tf.ops import CAST, tf
-from tfcall_opt.dialects.tf.structure import loop_attributes
 from tfcall_opt.dialects.tf.types import cast_compatible
 from tfcall_opt.dialects.upstream.func.editing import outline, replace_in
 from tfcall_opt.dialects.upstream.func.ops import CALL
@@ -20,8 +20,6 @@ from tfcall_opt.ir.symbols import reference_to
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.pipeline.base import Pass
 
-_KINDS = ("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion")
-
 
 class ControlFlowToFunctional(Pass, name="tf-region-control-flow-to-functional"):
     """Turn tf.IfRegion, tf.CaseRegion and tf.WhileRegion into tf.If, tf.Case and tf.While.
@@ -30,13 +28,13 @@ class ControlFlowToFunctional(Pass, name="tf-region-control-flow-to-functional")
     copies of outside constants and take other outside values as arguments.
     """
 
-    works_on = _KINDS
+    works_on = tuple(sorted(REGION_FORMS))
 
     def run(self, module: Operation) -> None:
         self._taken: Counter[str] = Counter()
         for function in reversed(functions_in(module)):
             for op in function.walk_inner_first():
-                if op.name in _KINDS and _passes_only_tensors(op):
+                if op.name in REGION_FORMS and _passes_only_tensors(op):
                     self._convert(op)
                     self.statistics["ops-converted"] += 1
 

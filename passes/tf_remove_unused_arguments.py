@@ -2,9 +2,8 @@ from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import functions_in, users_by_symbol
 from tfcall_opt.analysis.guards import Guarded
+from tfcall_opt.dialects.tf.control_flow import edit_body, edit_op, passed_values
 from tfcall_opt.dialects.tf.ops import hand_over_uses
-from tfcall_opt.dialects.tf.structure import passed_arguments
-from tfcall_opt.dialects.upstream.func.editing import select_signature
 from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.symbols import function_type, has_body, visibility
@@ -41,7 +40,7 @@ class TfRemoveUnusedArguments(Pass):
         return (
             op.name not in _LEFT_ALONE
             and self.context.symbols.callee(op) is function
-            and len(passed_arguments(op)) == len(signature.inputs)
+            and len(passed_values(op)) == len(signature.inputs)
             and len(op.results) <= len(signature.results)
             and len(op.attrs.symbols) == 1
             and not any(name in op.attrs for name in ("arg_attrs", "res_attrs"))
@@ -69,7 +68,7 @@ def _trim(function: Operation, calls: list[Operation]) -> tuple[set[int], dict[i
         if all(user in ends and index in forwarded for user, index in argument.uses)
     }
     kept = [argument.index for argument in entry.arguments if argument.index not in dropped]
-    select_signature(function, kept, [index for index in results if index not in forwarded])
+    edit_body(function.regions[0], kept, [index for index in results if index not in forwarded])
     return dropped, forwarded
 
 
@@ -77,5 +76,6 @@ def _update_call(call: Operation, dropped: set[int], forwarded: dict[int, int]) 
     for result in call.results:
         if result.uses and result.index in forwarded:
             hand_over_uses(result, call.operands[forwarded[result.index]], call)
-    call.set_operands([value for index, value in enumerate(call.operands) if index not in dropped])
-    call.remove_results(forwarded)
+    if dropped or forwarded:
+        operands = [index for index in range(len(call.operands)) if index not in dropped]
+        edit_op(call, operands, [index for index in range(len(call.results)) if index not in forwarded])

@@ -136,7 +136,7 @@ func.func @main() {
   %shape = "tf.Const"() <{value = dense<> : tensor<0xi32>}> : () -> tensor<0xi32>
   %capacity = "tf.Const"() <{value = dense<2> : tensor<i32>}> : () -> tensor<i32>
   %list = "tf.EmptyTensorList"(%shape, %capacity) : (tensor<0xi32>, tensor<i32>) -> tensor<!tf_type.variant<tensor<f32>>>
-  // expected-error @below {{cannot use a buffer in its place}}
+  // expected-error @below {{cannot use a tensor in its place}}
   "tf.Inspect"(%list) : (tensor<!tf_type.variant<tensor<f32>>>) -> ()
   return
 }

@@ -63,7 +63,7 @@ class _Verifier:
                 checks.append(check_placement)
             if "SymbolOpInterface" in info.traits:
                 checks.append(_check_symbol)
-            checks += self.context.hook(VERIFIERS)[info]
+        checks += self.context.hook(VERIFIERS)[info]
         checks += self._attribute_checks(op.attrs)
         self.checks[info, op.attrs, len(op.operands), len(op.results)] = checks
         return checks

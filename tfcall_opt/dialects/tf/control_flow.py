@@ -218,7 +218,9 @@ def edit_op(
         }
         if len(definition.outputs) == 1:
             lists[definition.outputs[0].type_list_attr] = op.results
-        attrs |= {name: ArrayAttr(tuple([element_of(v.type) for v in lists[name]])) for name in lists}
+        for name, values in lists.items():
+            if all(isinstance(item, Type) for item in op.get(name, ArrayAttr) or ()):
+                attrs[name] = ArrayAttr(tuple([element_of(value.type) for value in values]))
     if op.get("T", Type) is not None and op.results and op.result in retyped:
         attrs["T"] = element_of(op.result.type)
     if op.name in CONTROL_FLOW:

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 
-from tfcall_opt.dialects.tf.ops import YIELD, tf
-from tfcall_opt.dialects.tf.structure import passed_arguments
+from tfcall_opt.analysis.verify import Verifier
+from tfcall_opt.dialects.tf.control_flow import (
+    BRANCHES,
+    CASES,
+    FUNCTIONAL_FORMS,
+    LOOPS,
+    REGION_FORMS,
+    function_attributes,
+    function_names,
+    passed_values,
+)
+from tfcall_opt.dialects.tf.ops import LOCAL_CALLS, YIELD, tf
 from tfcall_opt.dialects.tf.types import cast_compatible, elements_compatible
 from tfcall_opt.dialects.upstream.func.ops import referenced_signature
 from tfcall_opt.ir.attributes import ArrayAttr
@@ -16,6 +26,10 @@ from tfcall_opt.ir.symbols import SymbolTables
 from tfcall_opt.ir.types import I1, I32, TensorType, Type, element_of
 
 Types = Sequence[Type]
+
+
+def _verifies(names: Iterable[str]) -> Callable[[Verifier], Verifier]:
+    return tf.verifies(*[name.removeprefix("tf.") for name in names])
 
 
 def _check_compatible(
@@ -31,7 +45,19 @@ def _check_compatible(
             raise op.error(f"has {a} at index {index} of its {first_name}, but {b} in its {second_name}")
 
 
-@tf.verifies("If", "Case", "While", "PartitionedCall", "StatefulPartitionedCall", "LegacyCall")
+@_verifies(FUNCTIONAL_FORMS)
+def _functions_are_named(op: Operation, symbols: SymbolTables) -> None:
+    if not function_names(op):
+        is_empty = op.attrs.get("branches") is ArrayAttr(())
+        names = " and ".join([f"'{name}'" for name in function_attributes(op)])
+        raise op.error(
+            "needs at least one branch" if is_empty else f"needs a symbol for each function in {names}"
+        )
+    if not op.operands and op.name in BRANCHES:
+        raise op.error("has 0 operands, but needs at least 1")
+
+
+@_verifies([*FUNCTIONAL_FORMS, *[call.name for call in LOCAL_CALLS]])
 def _values_are_tensors(op: Operation, symbols: SymbolTables) -> None:
     for value in op.operands + op.results:
         if not isinstance(value.type, TensorType):
@@ -42,7 +68,7 @@ def _values_are_tensors(op: Operation, symbols: SymbolTables) -> None:
 def _call_matches_callee(call: Operation, symbols: SymbolTables) -> None:
     callee = call.attr("f", SymbolRefAttr)
     signature = referenced_signature(call, callee, symbols)
-    count = len(passed_arguments(call))
+    count = len(passed_values(call))
     if signature and count != len(signature.inputs):
         raise call.error(f"passes {count} arguments, but {callee} takes {len(signature.inputs)}")
 
@@ -54,25 +80,17 @@ def _functions_are_defined(op: Operation, symbols: SymbolTables) -> None:
         referenced_signature(op, reference, symbols)
 
 
-@tf.verifies("Case", "CaseRegion", "IfRegion")
+@_verifies([*CASES, "IfRegion"])
 def _selector_is_scalar(op: Operation, symbols: SymbolTables) -> None:
     type, element = op.operands[0].type, I1 if op.name == "tf.IfRegion" else I32
     if not isinstance(type, TensorType) or type.element is not element or type.shape:
         raise op.error(f"selects by a scalar tensor of {element}, not by {type}")
 
 
-@tf.verifies("If", "Case")
+@_verifies(BRANCHES - REGION_FORMS)
 def _branches_match(op: Operation, symbols: SymbolTables) -> None:
-    is_case = op.name == "tf.Case"
-    branches = (
-        op.attr("branches", ArrayAttr)
-        if is_case
-        else [op.attrs.by_name[f"{side}_branch"] for side in ("then", "else")]
-    )
-    if not branches:
-        raise op.error("needs at least one branch")
     inputs: dict[Types, str] = {}
-    for branch in branches:
+    for branch in function_names(op):
         if signature := referenced_signature(op, branch, symbols):
             inputs[signature.inputs] = f"arguments of {branch}"
             _check_compatible(
@@ -83,7 +101,7 @@ def _branches_match(op: Operation, symbols: SymbolTables) -> None:
         _check_compatible(op, (inputs[first], first), (inputs[second], second))
 
 
-@tf.verifies("IfRegion", "CaseRegion", "WhileRegion")
+@_verifies(REGION_FORMS)
 def _regions_end_with_yield(op: Operation, symbols: SymbolTables) -> None:
     if not op.regions:
         raise op.error("needs at least one region")
@@ -96,7 +114,7 @@ def _regions_end_with_yield(op: Operation, symbols: SymbolTables) -> None:
             )
 
 
-@tf.verifies("IfRegion", "CaseRegion")
+@_verifies(BRANCHES & REGION_FORMS)
 def _regions_yield_the_results(op: Operation, symbols: SymbolTables) -> None:
     for index, region in enumerate(op.regions):
         yielded = region.blocks[0].terminator.operand_types
@@ -107,7 +125,7 @@ def _check_loop(op: Operation, condition_inputs: Types, body_inputs: Types, body
     """With `shape_invariant`, the first values may differ in shape from those of later rounds."""
     inputs, results = ("inputs", op.operand_types), ("results", op.result_types)
     inner = [("condition arguments", condition_inputs), ("body arguments", body_inputs)]
-    shapes = "shape_invariant" not in op.attrs
+    shapes = "shape_invariant" not in op.attrs and op.info.registered
     _check_compatible(op, inputs, results, shapes)
     for arguments in inner:
         _check_compatible(op, inputs, arguments)
@@ -115,9 +133,9 @@ def _check_loop(op: Operation, condition_inputs: Types, body_inputs: Types, body
         _check_compatible(op, first, second, shapes or first is not results or second[0] == "body results")
 
 
-@tf.verifies("While")
+@_verifies(LOOPS - REGION_FORMS)
 def _loop_functions_match(op: Operation, symbols: SymbolTables) -> None:
-    condition, body = (referenced_signature(op, op.attrs.by_name[name], symbols) for name in ("cond", "body"))
+    condition, body = (referenced_signature(op, name, symbols) for name in function_names(op))
     if condition and len(condition.results) != 1:
         raise op.error("needs its condition to return exactly one value")
     if condition and body:

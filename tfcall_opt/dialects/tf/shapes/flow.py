@@ -8,6 +8,7 @@ from functools import reduce
 from heapq import heappop, heappush
 
 from tfcall_opt.analysis.callgraph import components, functions_in, users_by_symbol
+from tfcall_opt.dialects.tf.control_flow import BRANCHES, LOOPS, REGION_FORMS, functions_of
 from tfcall_opt.dialects.tf.executor.ops import GRAPH, SINK, SOURCE, data_operands
 from tfcall_opt.dialects.tf.executor.pruning import ENTRY_MARKS
 from tfcall_opt.dialects.tf.ops import CAST, build_cast
@@ -27,7 +28,8 @@ from tfcall_opt.dialects.tf.shapes.resizing import resized_variables
 from tfcall_opt.dialects.tf.shapes.retyping import Retyping, is_named_in_text
 from tfcall_opt.dialects.tf.shapes.rules import inferred_facts
 from tfcall_opt.dialects.tf.shapes.sizes import ContradictionError
-from tfcall_opt.dialects.tf.shapes.trial import Trial, attached_functions
+from tfcall_opt.dialects.tf.shapes.trial import Trial
+from tfcall_opt.dialects.tf.shapes.written_items import narrowed_lists
 from tfcall_opt.dialects.tf.types import cast_compatible
 from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.attributes import TRUE
@@ -83,21 +85,32 @@ class ShapeFlow:
         # What each call passed when it was last looked at, and for each callee how often that occurs.
         self._passed: dict[Operation, Types | None] = {}
         self._tally: dict[Operation, Counter[Types | None]] = {}
+        # For each function of branches and loops, what those that were looked at give it.
+        self._given: dict[Operation, dict[Operation, Sequence[Fact]]] = {}
         self._returned: dict[Operation, list[Fact]] = {}
         self._facts = Facts()
         self.changes = 0
 
     def run(self) -> None:
-        pending, entries = self._pending, [*filter(is_entry, self._functions)]
+        entries = [*filter(is_entry, self._functions)]
         self._facts.resized = resized_variables(self._ops, entries, self._symbols)
         for function in sorted(self._functions, key=lambda f: (symbol_name(f) != "main", not is_entry(f))):
             self._enter(function)
-            while pending:
-                place = heappop(pending)
-                op = self._ops[place]
-                if op.block is not None:
-                    self._idle[op] = place
-                    self._visit(op)
+            self._visit_pending()
+        while narrowed := narrowed_lists(self._ops, self._facts, self._symbols):
+            for value, type in narrowed.items():
+                self._learn(value, self._facts[value]._replace(type=type))
+            self._visit_pending()
+            if any(value.type is not type for value, type in narrowed.items()):
+                break
+
+    def _visit_pending(self) -> None:
+        while self._pending:
+            place = heappop(self._pending)
+            op = self._ops[place]
+            if op.block is not None:
+                self._idle[op] = place
+                self._visit(op)
 
     def set_arguments(self, function: Operation, types: Types) -> None:
         for argument, type in zip(function.body.arguments, types, strict=True):
@@ -224,10 +237,10 @@ class ShapeFlow:
         return self._returned.get(function) or [*map(type_fact, function_type(function).results)]
 
     def _branch(self, op: Operation) -> None:
-        branches = attached_functions(op, self._symbols)
+        branches = functions_of(op, self._symbols)
         results = zip(*map(self._results_of, branches), strict=False)
         self._refine(op.results, map(self._any_of, results))
-        self._pass_to_each(branches, [self._facts[operand] for operand in op.operands[1:]])
+        self._pass_to_each(op, [self._facts[operand] for operand in op.operands[1:]])
 
     def _branch_region(self, op: Operation) -> None:
         given = zip(*[region.blocks[0].terminator.operand_types for region in op.regions], strict=True)
@@ -246,7 +259,7 @@ class ShapeFlow:
         for region in loop.regions:
             self._refine(region.blocks[0].arguments, carried)
         if not loop.regions:
-            self._pass_to_each(attached_functions(loop, self._symbols), carried, may_forget=False)
+            self._pass_to_each(loop, carried, may_forget=False)
 
     def _graph(self, graph: Operation) -> None:
         self._apply_rule(graph)
@@ -269,12 +282,13 @@ class ShapeFlow:
         assert token.op is not None
         self._set_type(token.op.result, fed.type)
 
-    def _pass_to_each(
-        self, functions: Sequence[Operation], facts: Sequence[Fact], may_forget: bool = True
-    ) -> None:
-        for function in filter(has_body, functions):
-            if len(self._users[function]) == 1:
-                self._pass_in(function, facts, may_forget)
+    def _pass_to_each(self, op: Operation, facts: Sequence[Fact], may_forget: bool = True) -> None:
+        for function in filter(has_body, functions_of(op, self._symbols)):
+            given = self._given.setdefault(function, {})
+            given[op] = facts
+            if len(given) == len(self._users[function]) and (len(given) == 1 or not self._like_tf_opt):
+                shared = [reduce(either, each) for each in zip(*given.values(), strict=False)]
+                self._pass_in(function, shared, may_forget)
             self._enter(function)
 
     def _pass_in(self, function: Operation, facts: Sequence[Fact], may_forget: bool = True) -> None:
@@ -328,12 +342,9 @@ class ShapeFlow:
 
 
 _CONTROL_FLOW = {
-    "tf.Case": ShapeFlow._branch,
-    "tf.CaseRegion": ShapeFlow._branch_region,
-    "tf.If": ShapeFlow._branch,
-    "tf.IfRegion": ShapeFlow._branch_region,
-    "tf.While": ShapeFlow._loop,
-    "tf.WhileRegion": ShapeFlow._loop,
+    **dict.fromkeys(BRANCHES - REGION_FORMS, ShapeFlow._branch),
+    **dict.fromkeys(BRANCHES & REGION_FORMS, ShapeFlow._branch_region),
+    **dict.fromkeys(LOOPS, ShapeFlow._loop),
     "tf_executor.Merge": ShapeFlow._merge,
     GRAPH.name: ShapeFlow._graph,
     SINK.name: ShapeFlow._sink,

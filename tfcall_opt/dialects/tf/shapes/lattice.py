@@ -46,6 +46,11 @@ def common(first: Type, second: Type) -> Type:
     return TensorType(shape, element)
 
 
+def is_variant(type: Type) -> bool:
+    element = element_of(type)
+    return isinstance(element, TfType) and element.name == "variant"
+
+
 def held_type(handle: Type) -> TensorType | None:
     """What the type of a variable's handle, or of a tensor list, says that it holds."""
     element = element_of(handle)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from tfcall_opt.dialects.tf.control_flow import BRANCHES, CASES, CONTROL_FLOW, LOOPS, functions_of
 from tfcall_opt.dialects.tf.executor.ops import FETCH, GRAPH, SINK, YIELD
 from tfcall_opt.dialects.tf.ops import build_cast
 from tfcall_opt.dialects.tf.shapes.lattice import refined
-from tfcall_opt.dialects.tf.shapes.trial import attached_functions
 from tfcall_opt.dialects.tf.types import cast_compatible
 from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.builder import Builder
@@ -16,9 +16,8 @@ from tfcall_opt.ir.symbols import SymbolTables, function_type, has_body, symbol_
 from tfcall_opt.ir.types import Type
 
 _LAUNCHES = ("tf_device.launch_func", "tf_device.cluster_func")
-_BRANCHES = ("tf.If", "tf.Case", "tf.IfRegion", "tf.CaseRegion")
-_LOOPS = ("tf.While", "tf.WhileRegion")
-_CHECKED = {*_BRANCHES, *_LOOPS, "tf.Yield"}
+_CHECKED = {*CONTROL_FLOW, "tf.Yield"}
+_TAKE_A_SCALAR = {*CASES, "tf.IfRegion", "tf_executor.LoopCond"}
 
 
 class Retyping:
@@ -87,7 +86,7 @@ class Retyping:
             info is RETURN and self.open_return(parent) is user
         ):
             return False
-        if index == 0 and type.shape and (info.name in _BRANCHES[1:] or info.name == "tf_executor.LoopCond"):
+        if index == 0 and type.shape and info.name in _TAKE_A_SCALAR:
             return False
         return all(cast_compatible(type, other) for other in self._compared_with(user, index, parent))
 
@@ -97,15 +96,15 @@ class Retyping:
                 yield from (
                     result.type for result in user.results[: 1 if user.name == "tf_executor.Merge" else -1]
                 )
-        elif user.name in _LOOPS:
+        elif user.name in LOOPS:
             yield from self._loop_types(user, index, with_result="shape_invariant" not in user.attrs)
-        elif user.name in ("tf.If", "tf.Case") and index:
+        elif user.name in BRANCHES and index:
             yield from (function_type(branch).inputs[index - 1] for branch in self._functions_of(user))
         elif user.info.is_terminator:
             for owner in self._control_flow[parent] if user.info is RETURN else [parent]:
-                if owner.name in _BRANCHES:
+                if owner.name in BRANCHES:
                     yield owner.results[index].type
-                elif owner.name in _LOOPS and self._ends_body(user, parent, owner):
+                elif owner.name in LOOPS and self._ends_body(user, parent, owner):
                     yield from self._loop_types(owner, index, with_result=True)
 
     def _ends_body(self, end: Operation, parent: Operation, loop: Operation) -> bool:
@@ -121,7 +120,7 @@ class Retyping:
 
     def _functions_of(self, op: Operation) -> list[Operation]:
         if op not in self._functions:
-            self._functions[op] = attached_functions(op, self._symbols)
+            self._functions[op] = functions_of(op, self._symbols)
         return self._functions[op]
 
 
@@ -133,7 +132,7 @@ def is_named_in_text(function: Operation, symbols: SymbolTables) -> bool:
 
 def _fixes_types(user: Operation) -> bool:
     """Whether other types follow those of its operands, and would have to say less too."""
-    ends_loop = user.info.is_terminator and user.parent is not None and user.parent.name in _LOOPS
+    ends_loop = user.info.is_terminator and user.parent is not None and user.parent.name in LOOPS
     return bool(user.regions) or user.info in (FETCH, YIELD) or ends_loop
 
 

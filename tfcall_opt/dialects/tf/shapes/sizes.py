@@ -139,6 +139,12 @@ def equal_shape(*shapes: Sizes | None) -> Sizes | None:
     return best
 
 
+def within(shape: Sizes | None, allowed: Sizes | None) -> Sizes | None:
+    """The best that is known of what passed a check against `allowed`. What fails it is never seen."""
+    fits = shape is None or allowed is None or may_be_equal(shape, allowed)
+    return equal_shape(shape, allowed) if fits else allowed
+
+
 def may_be_equal(first: Sizes, second: Sizes) -> bool:
     return len(first) == len(second) and all(
         a == b or isinstance(a, Unknown) or isinstance(b, Unknown) for a, b in zip(first, second, strict=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
+from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS, LOOPS, functions_of
 from tfcall_opt.dialects.tf.executor.ops import GRAPH, SINK, data_operands
 from tfcall_opt.dialects.tf.ops import LOCAL_CALLS
 from tfcall_opt.dialects.tf.shapes.facts import (
@@ -19,7 +20,6 @@ from tfcall_opt.dialects.tf.shapes.facts import (
 )
 from tfcall_opt.dialects.tf.shapes.rules import inferred_facts
 from tfcall_opt.dialects.tf.shapes.sizes import ContradictionError
-from tfcall_opt.dialects.tf.structure import functions_of
 from tfcall_opt.ir.core import Block, Operation
 from tfcall_opt.ir.symbols import SymbolTables, function_type, has_body
 from tfcall_opt.ir.types import Type
@@ -30,13 +30,6 @@ _MAX_DEPTH = 40
 _MAX_STEPS = 50_000
 # A loop runs its body several times, so it counts for more.
 _DEPTH_OF_LOOP = 8
-
-
-def attached_functions(op: Operation, symbols: SymbolTables) -> list[Operation]:
-    """The branches of an If or Case, or the condition and body of a While. None if one is missing."""
-    found = [symbols.resolve(op, name) for name in functions_of(op)]
-    functions = [function for function in found if function and function.info.is_function]
-    return functions if len(functions) == len(found) else []
 
 
 class Trial:
@@ -60,7 +53,7 @@ class Trial:
         if loop.regions:
             body, outer = loop.regions[1].blocks, facts
             stated = body[0].terminator.operand_types
-        elif functions := attached_functions(loop, self._symbols):
+        elif functions := functions_of(loop, self._symbols):
             body, outer = functions[1].regions[0].blocks, None
             stated = function_type(functions[1]).results
         else:
@@ -137,11 +130,11 @@ class Trial:
             )
 
     def _learned(self, op: Operation, facts: Facts) -> Sequence[Fact]:
-        if op.name in ("tf.While", "tf.WhileRegion"):
+        if op.name in LOOPS:
             return self.carried(op, facts)
-        if op.name in ("tf.If", "tf.Case"):
+        if op.name in FUNCTIONAL_FORMS:
             arguments = [facts[operand] for operand in op.operands[1:]]
-            branches = [self.call(branch, arguments) for branch in attached_functions(op, self._symbols)]
+            branches = [self.call(branch, arguments) for branch in functions_of(op, self._symbols)]
             return [reduce(either, results) for results in zip(*branches, strict=False)]
         if op.info in LOCAL_CALLS or op.name == "func.call":
             callee = self._symbols.callee(op)

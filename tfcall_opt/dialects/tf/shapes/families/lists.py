@@ -19,11 +19,10 @@ from tfcall_opt.dialects.tf.shapes.sizes import (
     UNKNOWN,
     Sizes,
     either_shape,
-    equal_shape,
     equal_size,
     from_shape,
-    may_be_equal,
     product,
+    within,
 )
 from tfcall_opt.dialects.tf.types import TfType
 from tfcall_opt.ir.types import TensorType, element_of
@@ -65,13 +64,8 @@ def _item_shape(op: Site, shape_at: int) -> Sizes | None:
     shapes = [*_items(op).stored]
     if not shapes or not _leaves_a_size_open(op, shape_at, shapes[0]):
         shapes.append(stated)
-    shapes = [_within(shape, allowed) for shape in shapes]
+    shapes = [within(shape, allowed) for shape in shapes]
     return reduce(either_shape, shapes)
-
-
-def _within(shape: Sizes | None, allowed: Sizes | None) -> Sizes | None:
-    fits = shape is None or allowed is None or may_be_equal(shape, allowed)
-    return equal_shape(shape, allowed) if fits else allowed
 
 
 def _leaves_a_size_open(op: Site, shape_at: int, stored: Sizes | None) -> bool:
@@ -148,7 +142,7 @@ def _get_item(op: Site) -> Learned:
 
 def _stacked_shape(op: Site, shape_at: int) -> Sizes:
     """Unlike a single item, a stack always has the stated shape."""
-    return sure(_within(_item_shape(op, shape_at), _stated_shape(op, shape_at)))
+    return sure(within(_item_shape(op, shape_at), _stated_shape(op, shape_at)))
 
 
 @rule("TensorListStack")
@@ -165,7 +159,7 @@ def _gather(op: Site) -> Learned:
 
 @rule("TensorListConcatV2")
 def _concat(op: Site) -> list[Learned]:
-    shape = _within(_allowed(op), _stated_shape(op, 1))
+    shape = within(_allowed(op), _stated_shape(op, 1))
     return [(UNKNOWN, *shape[1:]) if shape else None, (_items(op).length,)]
 
 

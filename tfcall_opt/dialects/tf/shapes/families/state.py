@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfcall_opt.dialects.tf.shapes.facts import Fact, type_fact
+from tfcall_opt.dialects.tf.shapes.facts import Fact, Items, type_fact
 from tfcall_opt.dialects.tf.shapes.families.indexing import gathered, gathered_slices
 from tfcall_opt.dialects.tf.shapes.lattice import held_type
 from tfcall_opt.dialects.tf.shapes.signatures import signatures
@@ -19,8 +19,8 @@ from tfcall_opt.dialects.tf.shapes.site import (
 from tfcall_opt.dialects.tf.shapes.sizes import (
     UNKNOWN,
     Sizes,
-    equal_shape,
     from_shape,
+    within,
 )
 from tfcall_opt.dialects.tf.types import without_reference
 from tfcall_opt.ir.core import Operation, Value
@@ -32,10 +32,10 @@ signatures(
             AnonymousMutableHashTable AnonymousMutableHashTableOfTensors DummyMemoryCache DummySeedGenerator
             HashTableV2 IsVariableInitialized IteratorV2 LookupTableSize LookupTableSizeV2 MergeSummary
             MutableDenseHashTableV2 MutableHashTableOfTensorsV2 MutableHashTableV2 MutexV2 OptionalFromValue
-            OptionalHasValue OptionalNone ResourceCountUpTo TensorArrayScatterV3 TensorArraySizeV3
-            TensorArraySplitV3 TensorArrayWriteV3 Timestamp VarIsInitializedOp""",
+            OptionalHasValue OptionalNone ResourceCountUpTo TensorArraySizeV3
+            TensorArraySplitV3 Timestamp VarIsInitializedOp""",
         "-> [2]": "HashTable MutableDenseHashTable MutableHashTable MutableHashTableOfTensors",
-        "-> [2] []": "TensorArrayGradV3 TensorArrayV3",
+        "-> [2] []": "TensorArrayGradV3",
         "-> [3]": "RngReadAndSkip",
         "[...] -> [...]": """AssignAdd AssignSub ScatterAdd ScatterDiv ScatterMax ScatterMin ScatterMul
             ScatterNdAdd ScatterNdSub ScatterNdUpdate ScatterSub ScatterUpdate""",
@@ -129,32 +129,29 @@ def _dataset_element(op: Site) -> list[Learned]:
     return [*map(from_shape, op.attribute("output_shapes"))]
 
 
-def _array_element(op: Site) -> Sizes | None:
-    """What the tensor array behind a handle checks its elements against."""
-    array = _maker(op.op.operands[0])
-    if array is None or array.name != "tf.TensorArrayV3":
-        return None
-    return from_shape(Site(array, op.facts).attribute("element_shape"))
+@rule("TensorArrayV3")
+def _array(op: Site) -> list[Learned]:
+    """The handle knows the shape that elements are checked against. If the first element fixes the shape of
+    all, the flow knows what was written."""
+    handle, flow = op.op.result_types
+    checked = Items(stored=(from_shape(op.op.attribute("element_shape")),))
+    written = Items(stored=()) if op.attribute("identical_element_shapes") else None
+    return [Fact(handle, (2,), None, checked), Fact(flow, (), None, written)]
+
+
+@rule("TensorArrayWriteV3 TensorArrayScatterV3")
+def _array_write(op: Site) -> Learned:
+    shape, written = op.operands[2].shape, op.operands[3].items
+    element = shape if op.name == "TensorArrayWriteV3" else shape and shape[1:]
+    return Fact(op.op.result.type, (), None, written and written.with_item(element))
 
 
 @rule("TensorArrayReadV3")
-def _array_read(op: Site) -> Learned:
-    return equal_shape(_array_element(op), _scattered_element(op))
-
-
-def _scattered_element(read: Site) -> Sizes | None:
-    """In an array of identical elements, the first that is written fixes the shape of all."""
-    array, scatter = _maker(read.op.operands[0]), _maker(read.op.operands[2])
-    if array is None or scatter is None or array.name != "tf.TensorArrayV3":
-        return None
-    if scatter.name != "tf.TensorArrayScatterV3" or _maker(scatter.operands[0]) is not array:
-        return None
-    if not array.attribute("identical_element_shapes"):
-        return None
-    rows = scatter.operands[2].type.shape
-    return from_shape(rows[1:]) if rows and rows[0] else None
+def _array_element(op: Site) -> Sizes | None:
+    checked, written = [(op.operands[at].items or Items()).stored for at in (0, 2)]
+    return within(written[0] if written else None, checked[0] if checked else None)
 
 
 @rule("TensorArrayGatherV3")
 def _array_gather(op: Site) -> Learned:
-    return op.shape(1, 1) + sure(equal_shape(_array_element(op), from_shape(op.attribute("element_shape"))))
+    return op.shape(1, 1) + sure(within(_array_element(op), from_shape(op.attribute("element_shape"))))

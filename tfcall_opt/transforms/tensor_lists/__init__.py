@@ -1,1 +1,0 @@
-"""Tensor lists as buffers."""
