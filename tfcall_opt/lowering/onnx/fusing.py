@@ -1,0 +1,133 @@
+"""The fused ops that runtimes are fast on, where they are plain to see once the layout is decided."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+
+from tfcall_opt.dialects.onnx.ops import operator_of
+from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.lowering.onnx.operators import Onnx, made_by
+from tfcall_opt.lowering.onnx.tidying import Tidiers
+from tfcall_opt.rewrite.match import Form, constant, once
+
+fusing = Tidiers()
+_CONVOLUTIONS = ("onnx.Conv", "onnx.ConvTranspose")
+_BIASED_PRODUCT = Form(lambda onnx, product, bias: onnx.Add(once(product & onnx["MatMul Gemm"](...)), bias))
+_SCALED = Form(lambda onnx, x, scale, shift: onnx.Add(once(onnx.Mul(x, constant(scale))), constant(shift)))
+
+
+def _is_only_measured_besides(x: Value) -> bool:
+    return sum(user.name != "onnx.Shape" for user in x.users()) == 1
+
+
+def _per_channel(vector: Value, x: Value) -> numpy.ndarray[Any, Any] | None:
+    """A constant that differs only along the second axis of `x`, as a vector."""
+    array, shape = vector.constant(), x.type.shape
+    if array is None or shape is None or len(shape) < 3 or array.ndim > len(shape) or shape[1] is None:
+        return None
+    sizes = (1,) * (len(shape) - array.ndim) + array.shape
+    if sizes[1] not in (1, shape[1]) or array.size != sizes[1]:
+        return None
+    return numpy.broadcast_to(array.reshape(-1), shape[1])
+
+
+@fusing("Add")
+def _convolution_with_bias(onnx: Onnx, op: Operation) -> Value | None:
+    for y, bias in (op.operands, op.operands[::-1]):
+        convolution, vector = made_by(y, *_CONVOLUTIONS), _per_channel(bias, y)
+        if (
+            convolution
+            and vector is not None
+            and len(convolution.operands) == 2
+            and _is_only_measured_besides(y)
+        ):
+            convolution.set_operands(
+                [*convolution.operands, Onnx.at(convolution, onnx.settings).constant(vector)]
+            )
+            return y
+    return None
+
+
+@fusing("Conv")
+def _convolution_with_padding(onnx: Onnx, op: Operation) -> Value | None:
+    pad = made_by(op.operands[0], "onnx.Pad")
+    if pad is None or len(pad.operands) > 2 or pad.attribute("mode") or op.attribute("auto_pad"):
+        return None
+    if not isinstance(margins := onnx.given(pad, "pads"), list):
+        return None
+    sides = numpy.reshape(margins, (2, -1))
+    if sides[:, :2].any() or (sides < 0).any():
+        return None
+    pads = (sides[:, 2:].reshape(-1) + op.attribute("pads", 0)).tolist()
+    return onnx.Conv(pad.operands[0], *op.operands[1:], **{**op.attributes(), "pads": pads})
+
+
+@fusing("Squeeze")
+def _one_axis_fewer(onnx: Onnx, op: Operation) -> Value | None:
+    """TensorFlow runs a window along one axis as a window of height 1."""
+    window = made_by(op.operands[0], *_CONVOLUTIONS, "onnx.MaxPool", "onnx.AveragePool")
+    lift = made_by(window.operands[0], "onnx.Unsqueeze") if window and len(window.results) == 1 else None
+    if (
+        not window
+        or not lift
+        or not _is_only_measured_besides(window.result)
+        or len(window.result.type.shape or ()) != 4
+    ):
+        return None
+    axes, stated = (
+        onnx.given(op, "axes"),
+        {name: value.as_python() for name, value in window.attributes().items()},
+    )
+    if axes not in ([2], [3]) or onnx.given(lift, "axes") != axes or "kernel_shape" not in stated:
+        return None
+    at = axes[0] - 2
+    if (
+        stated["kernel_shape"][at] != 1
+        or any(stated.get("pads", [0, 0])[at::2])
+        or any(stated.get("output_padding", [])[at::2])
+    ):
+        return None
+    stated |= {name: value[1 - at :: 2] for name, value in stated.items() if isinstance(value, list)}
+    weights = [onnx.Squeeze(each, axes) for each in window.operands[1:2]]
+    return onnx.op(operator_of(window), lift.operands[0], *weights, *window.operands[2:], **stated)[0]
+
+
+@fusing("Add")
+def _product_with_bias(onnx: Onnx, op: Operation) -> Value | None:
+    for found in _BIASED_PRODUCT.matches(op):
+        product, shape, added = found.product.op, found.product.type.shape, found.bias.type.shape
+        are_matrices = [len(x.type.shape or ()) for x in product.operands] == [2, 2]
+        if not are_matrices or op.result.type.dtype.kind != "f" or added is None or len(added) > 2:
+            continue
+        if all(
+            size == 1 or size == own is not None for size, own in zip(added[::-1], shape[::-1], strict=False)
+        ):
+            return onnx.Gemm(*product.operands, found.bias, **product.attributes())
+    return None
+
+
+@fusing("Add")
+def _scale_and_shift(onnx: Onnx, op: Operation) -> Value | None:
+    """Runtimes keep their blocked layout of images through a normalization, but not through a product."""
+    for found in _SCALED.matches(op):
+        scale, shift = (_per_channel(vector, found.x) for vector in (found.scale, found.shift))
+        if scale is not None and shift is not None and scale.dtype == "float32" and any(scale.strides):
+            mean, variance = numpy.zeros_like(scale), numpy.ones_like(scale)
+            return onnx.BatchNormalization(found.x, scale, shift, mean, variance, epsilon=0.0)
+    return None
+
+
+@fusing("ReduceMean ReduceMax")
+def _global_pool(onnx: Onnx, op: Operation) -> Value | None:
+    x, axes = op.operands[0], onnx.given(op, "axes")
+    if (
+        not isinstance(axes, list)
+        or sorted(axes) != [2, 3]
+        or len(x.type.shape or ()) != 4
+        or x.type.dtype != "float32"
+    ):
+        return None
+    pooled = onnx.GlobalAveragePool(x) if op.name == "onnx.ReduceMean" else onnx.GlobalMaxPool(x)
+    return pooled if op.attribute("keepdims", True) else onnx.Flatten(pooled)

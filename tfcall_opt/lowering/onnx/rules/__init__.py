@@ -1,0 +1,1 @@
+"""The rules that convert tf ops to onnx ops, by family."""
