@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from tfcall_opt.dialects.known import KnownDialect
 from tfcall_opt.dialects.tf.opinfo import TfOpInfo
-from tfcall_opt.dialects.tf.patterns import has_rewrites
+from tfcall_opt.dialects.tf.patterns import MODULES, has_rewrites
 from tfcall_opt.ir.attributes import FALSE, DictAttr, StringAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
@@ -37,9 +37,7 @@ tf = _TensorFlow(
         "effects": ["tf.state.effects"],
         "inlining": ["tf.inlining"],
         "result types": ["tf.building"],
-        "rewrites": [
-            f"tf.patterns.{name}" for name in ("control_flow", "values", "shapes", "algebra", "evaluation")
-        ],
+        "rewrites": [f"tf.patterns.{name}" for name in MODULES],
         "verifiers": ["tf.verifiers"],
     },
 )
