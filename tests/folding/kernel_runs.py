@@ -7,13 +7,13 @@ import numpy
 
 import tfcall_opt
 from tfcall_opt.dialects.tf.dtypes import BY_NAME
-from tfcall_opt.dialects.tf.kernels.base import KERNELS
-from tfcall_opt.dialects.tf.kernels.evaluate import evaluate
+from tfcall_opt.transforms.folding.foldable import FOLDABLE
+from tfcall_opt.transforms.folding.constants import evaluate
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.ops.opdefs import op_def
 
 ANSWERS = Path(__file__).with_name("answers.jsonl")
-OPS = sorted(name.removeprefix("tf.") for name in KERNELS)
+OPS = sorted(name.removeprefix("tf.") for name in FOLDABLE)
 # Parts of the names of ops in which terms may cancel.
 SUMS = "AddN AvgPool BiasAddGrad Bilinear Conv Einsum Elu FFT Inverse Lgamma LinSpace MatMul Mean Range Selu Softmax Sum"
 

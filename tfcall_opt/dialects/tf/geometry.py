@@ -17,22 +17,23 @@ Index = tuple[int | slice | None, ...]
 
 
 class NotEvaluableError(Exception):
-    """The op would fail at run time, is too large, or is a case that we have no sure rule for."""
+    """The op would fail at run time, or is a case that the code at hand has no sure rule for."""
 
 
-def require(condition: object) -> None:
+def require(condition: object, message: str = "", *details: object) -> None:
+    """The message is a format for the details. It follows the op's name."""
     if not condition:
-        raise NotEvaluableError
+        raise NotEvaluableError(message.format(*details))
 
 
 def normalize_axis(axis: int, rank: int) -> int:
-    require(-rank <= axis < rank)
+    require(-rank <= axis < rank, "has no axis {} in a tensor of rank {}", axis, rank)
     return axis % rank
 
 
 def distinct_axes(axes: Sequence[int], rank: int) -> Sizes:
     found = {normalize_axis(axis, rank) for axis in axes}
-    require(len(found) == len(axes))
+    require(len(found) == len(axes), "names an axis twice in {}", axes)
     return tuple(sorted(found))
 
 
@@ -51,7 +52,7 @@ def reshaped(shape: Sizes, wanted: Sequence[int]) -> Sizes:
     count, known = math.prod(shape), math.prod(size for size in wanted if size != -1)
     require(min(wanted, default=0) >= -1 and wanted.count(-1) <= (known > 0))
     sizes = tuple([count // known if size == -1 else size for size in wanted])
-    require(math.prod(sizes) == count)
+    require(math.prod(sizes) == count, "cannot give {} elements the shape {}", count, wanted)
     return sizes
 
 
@@ -99,7 +100,7 @@ def slice_index(shape: Sizes, starts: Sequence[int], sizes: Sequence[int]) -> In
     index = []
     for start, size, full in zip(starts, sizes, shape, strict=True):
         stop = full if size == -1 else start + size
-        require(0 <= start <= stop <= full)
+        require(0 <= start <= stop <= full, "cannot take {} to {} of a size of {}", start, stop, full)
         index.append(slice(start, stop))
     return tuple(index)
 
@@ -145,7 +146,8 @@ def strided_index(
         size = 1 if kind == "new" else next(sizes)
         if kind == "element":
             require(steps[at] > 0 and not (ignores_begin and starts[at]))
-            index.append(normalize_axis(starts[at], size))
+            require(-size <= starts[at] < size, "index {} is out of range for a size of {}", starts[at], size)
+            index.append(starts[at] % size)
         elif kind == "range":
             index.append(
                 slice(None if ignores_begin else starts[at], None if ignores_end else stops[at], steps[at])

@@ -1,1 +1,1 @@
-"""Evaluating tf ops on constants, by family."""
+"""What each stateless op computes, on numpy. `lookup.py` is the way in."""

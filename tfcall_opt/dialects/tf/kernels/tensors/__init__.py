@@ -1,0 +1,1 @@
+"""Kernels that move, pick, count or sort the elements of dense tensors."""
