@@ -7,10 +7,10 @@ import numpy
 
 import tfcall_opt
 from tfcall_opt.dialects.tf.dtypes import BY_NAME
-from tfcall_opt.transforms.folding.foldable import FOLDABLE
-from tfcall_opt.transforms.folding.constants import evaluate
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.ops.opdefs import op_def
+from tfcall_opt.transforms.folding.constants import evaluate
+from tfcall_opt.transforms.folding.foldable import FOLDABLE
 
 ANSWERS = Path(__file__).with_name("answers.jsonl")
 OPS = sorted(name.removeprefix("tf.") for name in FOLDABLE)

@@ -7,9 +7,9 @@ from kernel_runs import built, folded
 
 import tfcall_opt
 from tfcall_opt.dialects.tf.dtypes import BY_NAME
-from tfcall_opt.transforms.folding.constants import evaluate
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.types import F32, TensorType
+from tfcall_opt.transforms.folding.constants import evaluate
 
 WEIGHTS = numpy.arange(512 * 512, dtype=numpy.float32).reshape(512, 512)
 ROW = WEIGHTS[:1]

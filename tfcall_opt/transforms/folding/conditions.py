@@ -13,7 +13,16 @@ import numpy
 
 from tfcall_opt.dialects.tf.geometry import Sizes, require
 from tfcall_opt.dialects.tf.kernels.base import (
-    BOOL, COMPLEX, FLOAT, INEXACT, INTEGER, NUMBER, Array, DType, is_half, limits_of, stored,
+    BOOL,
+    COMPLEX,
+    INEXACT,
+    INTEGER,
+    NUMBER,
+    Array,
+    DType,
+    is_half,
+    limits_of,
+    stored,
 )
 from tfcall_opt.dialects.tf.kernels.nn.windows import Windows, channels_last, spatial
 from tfcall_opt.dialects.tf.kernels.numeric.products import einsum_equation
@@ -68,7 +77,9 @@ def _require_stable_sum(fold: Fold, terms: int, largest: float) -> None:
 
 def _require_feasible(fold: Fold, terms: int, *factors: Array) -> None:
     """For a result whose elements are each a sum of `terms` products."""
-    require(fold.size * terms <= (_MAX_INTEGER_PRODUCTS if fold.dtype.kind in INTEGER else _MAX_FLOAT_PRODUCTS))
+    require(
+        fold.size * terms <= (_MAX_INTEGER_PRODUCTS if fold.dtype.kind in INTEGER else _MAX_FLOAT_PRODUCTS)
+    )
     _require_stable_sum(fold, terms, math.prod(map(_magnitude, factors)))
 
 
@@ -119,7 +130,9 @@ def _sum(fold: Fold, x: Array, named: Array) -> None:
     _require_stable_sum(fold, terms, _magnitude(x))
     if fold.op.name == "tf.Mean":
         require(terms)
-        require(x.dtype.kind in INEXACT or terms * max(_magnitude(x.astype(float)), 1) < limits_of(x.dtype).max)
+        require(
+            x.dtype.kind in INEXACT or terms * max(_magnitude(x.astype(float)), 1) < limits_of(x.dtype).max
+        )
 
 
 @_condition("Prod")
@@ -164,13 +177,17 @@ def _matrix_product(fold: Fold, a: Array, b: Array) -> None:
 @_condition("Einsum")
 def _einsum(fold: Fold, *operands: Array) -> None:
     _, output, sizes = einsum_equation(fold.op.attribute("equation"), *[x.shape for x in operands])
-    _require_feasible(fold, math.prod(size for label, size in sizes.items() if label not in output), *operands)
+    _require_feasible(
+        fold, math.prod(size for label, size in sizes.items() if label not in output), *operands
+    )
 
 
 @_condition("MatrixInverse")
 def _inverse(fold: Fold, x: Array) -> None:
     require(x.ndim >= 2 and 0 < x.size <= _MAX_INVERTED_ELEMENTS and fold.dtype.itemsize >= 4)
-    require(numpy.isfinite(x).all() and numpy.all(numpy.linalg.cond(x.astype(numpy.float64)) <= _MAX_CONDITION))
+    require(
+        numpy.isfinite(x).all() and numpy.all(numpy.linalg.cond(x.astype(numpy.float64)) <= _MAX_CONDITION)
+    )
     _require_stable_sum(fold, x.shape[-1], max(_magnitude(x), 1) * _magnitude(x))
 
 
@@ -218,7 +235,12 @@ def _pool(fold: Fold, x: Array) -> None:
 def _resize(fold: Fold, x: Array, size: Array) -> None:
     """One axis is resized at a time."""
     require(x.ndim == 4 and x.size and size.shape == (2,))
-    require(all(x.size // old * new <= _MAX_SCRATCH_ELEMENTS for old, new in zip(x.shape[1:], size.tolist(), strict=False)))
+    require(
+        all(
+            x.size // old * new <= _MAX_SCRATCH_ELEMENTS
+            for old, new in zip(x.shape[1:], size.tolist(), strict=False)
+        )
+    )
 
 
 def _require_distinct(rows: Array) -> None:

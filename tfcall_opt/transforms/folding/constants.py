@@ -42,7 +42,10 @@ _MAX_SPLAT_BYTES = 1 << 31
 _MAX_SHARES = 64
 _VIEWS = {f"tf.{name}" for name in VIEWS.split()}
 # No shape rule can tell how large their results are, but none is much larger than the operands.
-_BOUNDED = {f"tf.{name}" for name in "DynamicStitch Equal ListDiff NotEqual ParallelDynamicStitch Unique Where".split()}
+_BOUNDED = {
+    f"tf.{name}"
+    for name in ["DynamicStitch", "Equal", "ListDiff", "NotEqual", "ParallelDynamicStitch", "Unique", "Where"]
+}
 
 
 def fold_constants(function: Operation, context: Context, max_growth: int = DEFAULT_MAX_GROWTH) -> bool:
@@ -85,7 +88,9 @@ def evaluate(op: Operation, max_growth: int = DEFAULT_MAX_GROWTH) -> list[Attrib
         return None
 
 
-def _results(op: Operation, compute: Callable[..., list[Array]], dtypes: list[DType], budget: int) -> list[Array]:
+def _results(
+    op: Operation, compute: Callable[..., list[Array]], dtypes: list[DType], budget: int
+) -> list[Array]:
     """Sizes are checked before the work, which may be huge."""
     name, operands = op.info.name, [*map(_array, op.operands)]
     floats, kinds = FOLDABLE[name]

@@ -37,12 +37,16 @@ _DOMAINS = {
     Domain(Floats.ANY, COMPLEX): "Angle ComplexAbs Conj Imag Real",
     Domain(Floats.ANY, REAL): "Greater GreaterEqual Less LessEqual Mod Pow Round TruncateMod",
     Domain(Floats.ANY, INEXACT): "Exp Inv RealDiv Reciprocal",
-    Domain(Floats.ANY, NUMBER): "Abs Add AddN AddV2 BiasAdd BiasAddV1 Div Mul Neg Square SquaredDifference Sub",
+    Domain(
+        Floats.ANY, NUMBER
+    ): "Abs Add AddN AddV2 BiasAdd BiasAddV1 Div Mul Neg Square SquaredDifference Sub",
     Domain(Floats.ANY, REAL + BOOL): "Where",
     Domain(Floats.ANY, NUMBER + BOOL): "Cast",
     Domain(Floats.ANY, REAL + BOOL + STRING): "ToBool",
     Domain(Floats.ANY, NUMBER + BOOL + STRING): "Equal NotEqual",
-    Domain(Floats.ORDERED, REAL): "Bucketize ClipByValue LowerBound Maximum Minimum Relu Relu6 Sign TopKV2 UpperBound",
+    Domain(
+        Floats.ORDERED, REAL
+    ): "Bucketize ClipByValue LowerBound Maximum Minimum Relu Relu6 Sign TopKV2 UpperBound",
     Domain(Floats.ORDERED, REAL + BOOL): "All Any AsString Max Min",
     Domain(Floats.ORDERED, INTEGER + STRING): "ListDiff",
     Domain(Floats.ORDERED, INTEGER + BOOL + STRING): "Unique",

@@ -20,7 +20,9 @@ class Floats(Enum):
     FINITE = "finite operands and results only"
 
 
-def sure_results(compute: Callable[..., list[Array]], operands: Sequence[Array], allowed: Floats) -> list[Array]:
+def sure_results(
+    compute: Callable[..., list[Array]], operands: Sequence[Array], allowed: Floats
+) -> list[Array]:
     if allowed is Floats.MOVED:
         return compute(*operands)
     floats = [x for operand in operands if (x := widened(stored(operand))).dtype.kind in INEXACT]

@@ -11,20 +11,38 @@ from tfcall_opt.dialects.tf.kernels.numeric.elementwise import ELEMENTWISE
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.types import broadcast_shapes
 
-_BROADCASTING = {*ELEMENTWISE, "Cast", "Equal", "Erf", "Erfc", "FloorDiv", "LeakyRelu", "Lgamma", "NotEqual", "SelectV2"}
+_BROADCASTING = {
+    *ELEMENTWISE,
+    "Cast",
+    "Equal",
+    "Erf",
+    "Erfc",
+    "FloorDiv",
+    "LeakyRelu",
+    "Lgamma",
+    "NotEqual",
+    "SelectV2",
+}
 _OF_ONE_SHAPE = {"AddN", "ClipByValue", "Select"}
 
 
 def is_elementwise(op: Operation) -> bool:
     name = op.info.name.removeprefix("tf.")
-    return name in _BROADCASTING or name in _OF_ONE_SHAPE or name.startswith("BiasAdd") != name.endswith("Grad")
+    return (
+        name in _BROADCASTING or name in _OF_ONE_SHAPE or name.startswith("BiasAdd") != name.endswith("Grad")
+    )
 
 
-def uniform_result(op: Operation, operands: Sequence[Array], compute: Callable[[Sequence[Array]], list[Array]]) -> Array | None:
+def uniform_result(
+    op: Operation, operands: Sequence[Array], compute: Callable[[Sequence[Array]], list[Array]]
+) -> Array | None:
     name = op.info.name.removeprefix("tf.")
     if name in ("Concat", "ConcatV2", "Pack", "Tile"):
         return _repeated(op, name, operands)
-    if not all(map(is_splat, operands)) or (shape := _common_shape(name, [x.shape for x in operands])) is None:
+    if (
+        not all(map(is_splat, operands))
+        or (shape := _common_shape(name, [x.shape for x in operands])) is None
+    ):
         return None
     return splat(compute([*map(stored, operands)])[0], shape)
 

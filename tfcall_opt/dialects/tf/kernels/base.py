@@ -36,9 +36,9 @@ def kernel(*names: str, moves: bool = False) -> Callable[[C], C]:
     """Register a function of the operands, which gives an array, or a list of one for each result.
 
     Its keyword-only parameters get the op's attributes of those names, or keep their defaults if the op has
-    no such attribute. It may also ask for `op`, its `name`, its `layout`, and the results' `dtype` or `dtypes`.
+    none. It may also ask for `op`, its `name`, its `layout`, and the results' `dtype` or `dtypes`.
 
-    Unless it only `moves` elements, it gets 16-bit floats as float32. Its results are cast to the op's dtypes.
+    Unless it only `moves` elements, it gets 16-bit floats as float32. Results are cast to the op's dtypes.
     It never writes to an operand, and raises `NotEvaluableError` where TensorFlow fails.
     """
 
@@ -69,7 +69,9 @@ def splat(value: Array, shape: Sequence[int]) -> Array:
 
 def mapped(function: Callable[[Array], Array], array: Array) -> Array:
     """Apply an elementwise function, leaving a splat a splat."""
-    return splat(function(stored(array)), array.shape) if array.size > 1 and is_splat(array) else function(array)
+    return (
+        splat(function(stored(array)), array.shape) if array.size > 1 and is_splat(array) else function(array)
+    )
 
 
 def in_blocks(formula: Callable[[Array], Any], x: Array) -> Array:

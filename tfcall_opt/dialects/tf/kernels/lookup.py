@@ -103,7 +103,10 @@ def _settings(op: Operation, compute: Compute, dtypes: list[DType]) -> dict[str,
             settings[name] = facts[name]
         elif name == "layout":
             settings[name] = layout_of(op)
-            require(settings[name] and ("data_format" not in declared or _is_valid(op, "data_format", declared["data_format"])))
+            require(
+                settings[name]
+                and ("data_format" not in declared or _is_valid(op, "data_format", declared["data_format"]))
+            )
         elif name in declared and (name in op.attrs or op.info.default(name) is not None):
             require(_is_valid(op, name, declared[name]))
             settings[name] = op.attribute(name)
@@ -118,4 +121,6 @@ def _is_valid(op: Operation, name: str, declared: AttrDef) -> bool:
     if is_list != isinstance(value, list):
         return False
     items = value if is_list else [value]
-    return wanted is None or all(type(x) is wanted and (not declared.allowed or x in declared.allowed) for x in items)
+    return wanted is None or all(
+        type(x) is wanted and (not declared.allowed or x in declared.allowed) for x in items
+    )

@@ -17,7 +17,9 @@ _F32 = numpy.float32
 _CUBIC_STEPS = 1024
 
 
-def _new_sizes(x: Array, size: Array, is_aligned: bool = False, is_centered: bool = False) -> list[tuple[int, int]]:
+def _new_sizes(
+    x: Array, size: Array, is_aligned: bool = False, is_centered: bool = False
+) -> list[tuple[int, int]]:
     """The axes of space, each with its new size."""
     require(x.ndim == 4 and 0 not in x.shape[1:] and size.shape == (2,) and (size > 0).all())
     require(not (is_aligned and is_centered), "cannot both align corners and center pixels")
@@ -58,9 +60,13 @@ def _nearest(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: 
 def _bilinear(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
     axes = _new_sizes(x, size, align_corners, half_pixel_centers)
     for axis, count in reversed(axes) if x.shape[1:3] != tuple(vector(size)) else ():
-        positions = _positions(x.shape[axis], count, align_corners, half_pixel_centers) - _F32(half_pixel_centers / 2)
+        positions = _positions(x.shape[axis], count, align_corners, half_pixel_centers) - _F32(
+            half_pixel_centers / 2
+        )
         below = numpy.floor(positions)
-        low, x = (_picked(x, places, axis).astype(_F32, copy=False) for places in (below, numpy.ceil(positions)))
+        low, x = (
+            _picked(x, places, axis).astype(_F32, copy=False) for places in (below, numpy.ceil(positions))
+        )
         x -= low
         x *= (positions - below).reshape(-1, *[1] * (3 - axis))
         x += low
@@ -76,10 +82,15 @@ def _cubic(a: float, x: Array) -> Any:
 def _bicubic(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
     """With centered pixels, places outside the image take no part. Otherwise they repeat the edge."""
     for axis, count in _new_sizes(x, size, align_corners, half_pixel_centers):
-        positions = _positions(x.shape[axis], count, align_corners, half_pixel_centers) - _F32(half_pixel_centers / 2)
+        positions = _positions(x.shape[axis], count, align_corners, half_pixel_centers) - _F32(
+            half_pixel_centers / 2
+        )
         below, offsets = numpy.floor(positions)[:, None], numpy.arange(-1, 3)
         fractions = numpy.rint((positions[:, None] - below) * _CUBIC_STEPS) / _CUBIC_STEPS
-        places, weights = below + offsets, _cubic(-0.5 if half_pixel_centers else -0.75, abs(fractions - offsets))
+        places, weights = (
+            below + offsets,
+            _cubic(-0.5 if half_pixel_centers else -0.75, abs(fractions - offsets)),
+        )
         if half_pixel_centers:
             weights = _normalized(weights * ((places >= 0) & (places < x.shape[axis])))
         x = _weighted(x, places, weights, axis)
@@ -125,7 +136,9 @@ _FILTERS: dict[str, tuple[float, Callable[[Array], Any]]] = {
 
 
 @kernel("ScaleAndTranslate")
-def _scale_and_translate(x: Array, size: Array, scales: Array, shifts: Array, *, kernel_type: str, antialias: bool) -> Array:
+def _scale_and_translate(
+    x: Array, size: Array, scales: Array, shifts: Array, *, kernel_type: str, antialias: bool
+) -> Array:
     require(kernel_type.lower() in _FILTERS, "has no filter named {!r}", kernel_type)
     require(scales.shape == shifts.shape == (2,) and (scales > 0).all())
     radius, weigh = _FILTERS[kernel_type.lower()]

@@ -21,8 +21,12 @@ _SCRATCH_BYTES = 1 << 22
 def _grouped(filter: Array, channels: int, is_depthwise: bool) -> Array:
     """With axes for the window, the inputs of a group, the groups, and the outputs of a group."""
     *window, inputs, outputs = filter.shape
-    require(filter.size and (channels == inputs if is_depthwise else channels and channels % inputs == 0),
-            "cannot apply a filter of shape {} to {} channels", [*filter.shape], channels)
+    require(
+        filter.size and (channels == inputs if is_depthwise else channels and channels % inputs == 0),
+        "cannot apply a filter of shape {} to {} channels",
+        [*filter.shape],
+        channels,
+    )
     if is_depthwise:
         return filter.reshape(*window, 1, inputs, outputs)
     groups = channels // inputs
@@ -56,7 +60,9 @@ def _convolved(x: Array, weights: Array, windows: Windows) -> Any:
         return numpy.zeros(shape, x.dtype)
     view = windows.over(x)
     if inputs == 1 < groups:
-        parts = [_depthwise(view, weights[..., 0, :, at]).reshape(*shape[:-1], groups) for at in range(outputs)]
+        parts = [
+            _depthwise(view, weights[..., 0, :, at]).reshape(*shape[:-1], groups) for at in range(outputs)
+        ]
         return numpy.stack(parts, -1).reshape(shape) if outputs > 1 else parts[0]
     if groups == 1 and terms == inputs:
         return product(view.reshape(-1, inputs), weights.reshape(inputs, outputs)).reshape(shape)
@@ -71,7 +77,14 @@ def _convolved(x: Array, weights: Array, windows: Windows) -> Any:
 
 @kernel("Conv2D", "Conv3D", "DepthwiseConv2dNative")
 def convolve(
-    x: Array, filter: Array, *, name: str, layout: Layout, strides: list[int], padding: str, dilations: list[int],
+    x: Array,
+    filter: Array,
+    *,
+    name: str,
+    layout: Layout,
+    strides: list[int],
+    padding: str,
+    dilations: list[int],
     explicit_paddings: Sequence[int] = (),
 ) -> Array:
     require(filter.ndim == x.ndim == (5 if name == "Conv3D" else 4))
@@ -82,8 +95,15 @@ def convolve(
 
 @kernel("Conv")
 def _convolve_any_rank(
-    x: Array, filter: Array, *, layout: Layout, strides: list[int], padding: str, dilations: list[int],
-    explicit_paddings: list[int], batch_dims: int,
+    x: Array,
+    filter: Array,
+    *,
+    layout: Layout,
+    strides: list[int],
+    padding: str,
+    dilations: list[int],
+    explicit_paddings: list[int],
+    batch_dims: int,
 ) -> Array:
     batch = x.shape[:batch_dims]
     x = channels_last(x.reshape(math.prod(batch), *x.shape[batch_dims:]), layout)
@@ -98,8 +118,16 @@ def _by_group(x: Array, groups: int) -> Array:
 
 @kernel("Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput")
 def _transposed(
-    wanted: Array, filter: Array, dy: Array, *, name: str, layout: Layout, strides: list[int], padding: str,
-    dilations: list[int], explicit_paddings: Sequence[int] = (),
+    wanted: Array,
+    filter: Array,
+    dy: Array,
+    *,
+    name: str,
+    layout: Layout,
+    strides: list[int],
+    padding: str,
+    dilations: list[int],
+    explicit_paddings: Sequence[int] = (),
 ) -> Array:
     require(filter.ndim == dy.ndim)
     dy, shape = channels_last(dy, layout), sizes(wanted)
@@ -119,8 +147,16 @@ def _transposed(
 
 @kernel("Conv2DBackpropFilter", "Conv3DBackpropFilterV2", "DepthwiseConv2dNativeBackpropFilter")
 def _filter_gradient(
-    x: Array, wanted: Array, dy: Array, *, name: str, layout: Layout, strides: list[int], padding: str,
-    dilations: list[int], explicit_paddings: Sequence[int] = (),
+    x: Array,
+    wanted: Array,
+    dy: Array,
+    *,
+    name: str,
+    layout: Layout,
+    strides: list[int],
+    padding: str,
+    dilations: list[int],
+    explicit_paddings: Sequence[int] = (),
 ) -> Array:
     x, dy, result = channels_last(x, layout), channels_last(dy, layout), numpy.zeros(sizes(wanted), x.dtype)
     windows = Windows(x.shape, result.shape[:-2], layout, strides, padding, dilations, explicit_paddings)

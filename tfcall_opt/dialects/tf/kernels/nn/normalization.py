@@ -27,8 +27,17 @@ def _bias_add(x: Array, bias: Array, *, layout: Layout) -> Any:
 
 @kernel("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
 def _batch_norm(
-    x: Array, scale: Array, offset: Array, mean: Array, variance: Array, *,
-    dtypes: list[DType], layout: Layout, epsilon: float, exponential_avg_factor: float, is_training: bool,
+    x: Array,
+    scale: Array,
+    offset: Array,
+    mean: Array,
+    variance: Array,
+    *,
+    dtypes: list[DType],
+    layout: Layout,
+    epsilon: float,
+    exponential_avg_factor: float,
+    is_training: bool,
 ) -> list[Array]:
     """After the result come the running mean and variance, and those that were used."""
     require(x.ndim in (4, 5))
@@ -39,7 +48,11 @@ def _batch_norm(
         mean = total(x, axes) / numpy.float32(count)
         variance = total(numpy.square(x - _per_channel(x, mean, layout)), axes) / numpy.float32(count)
         latest = [mean, variance * (count / max(count - 1, 1))]
-        running = latest if share == 1 else [(1 - share) * old + share * new for old, new in zip(running, latest, strict=True)]
+        running = (
+            latest
+            if share == 1
+            else [(1 - share) * old + share * new for old, new in zip(running, latest, strict=True)]
+        )
     y = x - _per_channel(x, mean, layout)
     y *= _per_channel(x, scale, layout) / numpy.sqrt(_per_channel(x, variance, layout) + epsilon)
     y += _per_channel(x, offset, layout)

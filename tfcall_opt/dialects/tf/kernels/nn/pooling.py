@@ -37,7 +37,12 @@ def _areas(windows: Windows, dtype: DType) -> Any:
 
 @kernel("MaxPool", "MaxPool3D", "MaxPoolV2")
 def _max_pool(
-    x: Array, *given: Array, layout: Layout, padding: str, ksize: Sequence[int] = (), strides: Sequence[int] = (),
+    x: Array,
+    *given: Array,
+    layout: Layout,
+    padding: str,
+    ksize: Sequence[int] = (),
+    strides: Sequence[int] = (),
     explicit_paddings: Sequence[int] = (),
 ) -> Any:
     ksize, strides = map(vector, given) if given else (ksize, strides)
@@ -58,7 +63,9 @@ def _average_pool(x: Array, *, layout: Layout, ksize: list[int], strides: list[i
 
 
 @kernel("AvgPoolGrad", "AvgPool3DGrad")
-def _average_gradient(wanted: Array, dy: Array, *, layout: Layout, ksize: list[int], strides: list[int], padding: str) -> Array:
+def _average_gradient(
+    wanted: Array, dy: Array, *, layout: Layout, ksize: list[int], strides: list[int], padding: str
+) -> Array:
     dy, shape = channels_last(dy, layout), sizes(wanted)
     shape = (shape[0], *layout.spatial(shape), shape[layout.channel_axis()])
     windows = Windows(shape, spatial(ksize, layout), layout, strides, padding)
@@ -73,7 +80,9 @@ def _winners(windows: Windows, x: Array) -> tuple[Array, Array]:
     """The largest element of each window, and the offset in `x` of the first that is as large."""
     best = numpy.full(windows.result_shape(x.shape[-1]), _lowest(x), x.dtype)
     places, offsets = numpy.full(best.shape, -1), windows.over(numpy.arange(x.size).reshape(x.shape), -1)
-    for (_, tap), (_, offset) in zip(windows.taps(windows.over(x, _lowest(x))), windows.taps(offsets), strict=True):
+    for (_, tap), (_, offset) in zip(
+        windows.taps(windows.over(x, _lowest(x))), windows.taps(offsets), strict=True
+    ):
         wins = (tap > best) | (places < 0)
         best, places = numpy.where(wins, tap, best), numpy.where(wins, offset, places)
     return best, places
@@ -89,11 +98,20 @@ def _max_pool_with_places(
 
 @kernel("MaxPoolGrad")
 def _max_gradient(
-    x: Array, y: Array, dy: Array, *, layout: Layout, ksize: list[int], strides: list[int], padding: str,
+    x: Array,
+    y: Array,
+    dy: Array,
+    *,
+    layout: Layout,
+    ksize: list[int],
+    strides: list[int],
+    padding: str,
     explicit_paddings: list[int],
 ) -> Array:
     x, dy = channels_last(x, layout), channels_last(dy, layout)
-    _, places = _winners(Windows(x.shape, spatial(ksize, layout), layout, strides, padding, (), explicit_paddings), x)
+    _, places = _winners(
+        Windows(x.shape, spatial(ksize, layout), layout, strides, padding, (), explicit_paddings), x
+    )
     require(places.shape == dy.shape)
     result = numpy.zeros(x.size, x.dtype)
     numpy.add.at(result, places, dy)
@@ -101,7 +119,9 @@ def _max_gradient(
 
 
 @kernel("Dilation2D")
-def _dilate(x: Array, filter: Array, *, dtype: DType, strides: list[int], rates: list[int], padding: str) -> Array:
+def _dilate(
+    x: Array, filter: Array, *, dtype: DType, strides: list[int], rates: list[int], padding: str
+) -> Array:
     require(filter.shape[2:] == x.shape[3:])
     windows = Windows(x.shape, filter.shape[:2], _LAST, strides, padding, rates)
     result = numpy.full(windows.result_shape(x.shape[-1]), limits_of(dtype).min, x.dtype)
@@ -112,6 +132,8 @@ def _dilate(x: Array, filter: Array, *, dtype: DType, strides: list[int], rates:
 
 
 @kernel("ExtractImagePatches", "ExtractVolumePatches", moves=True)
-def _patches(x: Array, *, ksizes: list[int], strides: list[int], padding: str, rates: Sequence[int] = ()) -> Array:
+def _patches(
+    x: Array, *, ksizes: list[int], strides: list[int], padding: str, rates: Sequence[int] = ()
+) -> Array:
     windows = Windows(x.shape, spatial(ksizes, _LAST), _LAST, strides, padding, rates)
     return windows.over(x).reshape(windows.result_shape(math.prod(ksizes) * x.shape[-1]))

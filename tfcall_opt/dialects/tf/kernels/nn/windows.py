@@ -23,7 +23,9 @@ def in_layout(x: Array, layout: Layout) -> Array:
 
 def spatial(values: Sequence[int], layout: Layout, neutral: int = 1) -> Sequence[int]:
     """Of one number for each axis, those for the axes of space. The others must do nothing."""
-    require(values[0] == values[layout.channel_axis()] == neutral, "cannot slide along the batch or the channels")
+    require(
+        values[0] == values[layout.channel_axis()] == neutral, "cannot slide along the batch or the channels"
+    )
     return layout.spatial(values)
 
 
@@ -31,8 +33,14 @@ class Windows:
     """Over images of `shape`, which has the channels last. `layout` is that of the other arguments."""
 
     def __init__(
-        self, shape: Sizes, window: Sequence[int], layout: Layout, strides: Sequence[int], padding: str,
-        dilations: Sequence[int] = (), explicit: Sequence[int] = (),
+        self,
+        shape: Sizes,
+        window: Sequence[int],
+        layout: Layout,
+        strides: Sequence[int],
+        padding: str,
+        dilations: Sequence[int] = (),
+        explicit: Sequence[int] = (),
     ) -> None:
         require(len(shape) == len(strides) == len(window) + 2)
         self.shape, self.window = shape, tuple(window)
@@ -46,11 +54,20 @@ class Windows:
             before, after = (spatial(explicit[side::2], layout, 0) for side in (0, 1))
             self.widths = [*zip(before, after, strict=True)]
         else:
-            self.widths = [*map(window_padding, sizes, spans, self.strides)] if padding == "SAME" else [(0, 0)] * len(sizes)
+            self.widths = (
+                [*map(window_padding, sizes, spans, self.strides)]
+                if padding == "SAME"
+                else [(0, 0)] * len(sizes)
+            )
         self.padded_sizes = [size + sum(width) for size, width in zip(sizes, self.widths, strict=True)]
         # A window that is slightly too large gives an empty result.
-        reaches = [(size - span + step, step) for size, span, step in zip(self.padded_sizes, spans, self.strides, strict=True)]
-        require(all(reach > -step for reach, step in reaches), "cannot fit a window of {} in {}", spans, [*sizes])
+        reaches = [
+            (size - span + step, step)
+            for size, span, step in zip(self.padded_sizes, spans, self.strides, strict=True)
+        ]
+        require(
+            all(reach > -step for reach, step in reaches), "cannot fit a window of {} in {}", spans, [*sizes]
+        )
         self.counts = tuple([max(reach // step, 0) for reach, step in reaches])
 
     def result_shape(self, channels: int) -> Sizes:
@@ -65,7 +82,10 @@ class Windows:
     def blank(self, channels: int, dtype: numpy.dtype[numpy.generic]) -> tuple[Array, Array]:
         """Images of zeros, and a view like that of `over` through which to add to them."""
         whole = numpy.zeros((self.shape[0], *self.padded_sizes, channels), dtype)
-        inside = [slice(before, before + size) for size, (before, _) in zip(self.shape[1:], self.widths, strict=False)]
+        inside = [
+            slice(before, before + size)
+            for size, (before, _) in zip(self.shape[1:], self.widths, strict=False)
+        ]
         return whole[(slice(None), *inside)], self._view(whole)
 
     def taps(self, view: Array) -> Iterator[tuple[Sizes, Array]]:
@@ -75,7 +95,9 @@ class Windows:
 
     def _view(self, whole: Array) -> Array:
         batch, *space, channel = whole.strides
-        between, within = ([a * b for a, b in zip(space, steps, strict=True)] for steps in (self.strides, self.dilations))
+        between, within = (
+            [a * b for a, b in zip(space, steps, strict=True)] for steps in (self.strides, self.dilations)
+        )
         shape = (len(whole), *self.counts, *self.window, whole.shape[-1])
         # numpy's strided views do not take the dtypes of ml_dtypes.
         plain = whole.view(f"u{whole.itemsize}") if whole.dtype.kind == "V" else whole

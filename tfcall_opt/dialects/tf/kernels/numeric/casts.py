@@ -8,7 +8,15 @@ import numpy
 
 from tfcall_opt.dialects.tf.geometry import require
 from tfcall_opt.dialects.tf.kernels.base import (
-    BOOL, COMPLEX, INEXACT, STRING, Array, DType, is_half, kernel, limits_of,
+    BOOL,
+    COMPLEX,
+    INEXACT,
+    STRING,
+    Array,
+    DType,
+    is_half,
+    kernel,
+    limits_of,
 )
 
 

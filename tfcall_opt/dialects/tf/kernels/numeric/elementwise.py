@@ -45,7 +45,9 @@ def _power(x: Array, y: Array) -> Any:
     if y.ndim == 0 and y == 3:
         return x * x * x
     # numpy's short cut for one half is a square root, which differs at -inf.
-    return numpy.power(x, numpy.broadcast_to(y, broadcast_sizes(x.shape, y.shape)).copy() if (y == 0.5).any() else y)
+    return numpy.power(
+        x, numpy.broadcast_to(y, broadcast_sizes(x.shape, y.shape)).copy() if (y == 0.5).any() else y
+    )
 
 
 def _shift(function: numpy.ufunc, x: Array, y: Array) -> Any:
@@ -241,5 +243,7 @@ def _select(condition: Array, chosen: Array, other: Array, *, name: str) -> Arra
 @kernel("CheckNumerics")
 def _check_numerics(x: Array, *, message: str) -> Array:
     if not numpy.isfinite(x).all():
-        raise NotEvaluableError(f"{message}: the tensor holds {'NaN' if numpy.isnan(x).any() else 'an infinity'}")
+        raise NotEvaluableError(
+            f"{message}: the tensor holds {'NaN' if numpy.isnan(x).any() else 'an infinity'}"
+        )
     return x

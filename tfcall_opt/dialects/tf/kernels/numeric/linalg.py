@@ -139,7 +139,10 @@ def _square_root(x: Array) -> Array:
     def root(matrix: Array) -> Array:
         y, z = matrix.astype(complex if x.dtype.kind == COMPLEX else float), numpy.eye(len(matrix))
         for _ in range(100):
-            if numpy.allclose(y @ y, matrix, 0, 1e-14 * abs(matrix).max(initial=0)) or not numpy.isfinite(y).all():
+            if (
+                numpy.allclose(y @ y, matrix, 0, 1e-14 * abs(matrix).max(initial=0))
+                or not numpy.isfinite(y).all()
+            ):
                 break
             y, z = (y + numpy.linalg.pinv(z)) / 2, (z + numpy.linalg.pinv(y)) / 2
         return y if numpy.allclose(y @ y, matrix, 0, 1e-6 * abs(matrix).max(initial=0)) else y * math.nan

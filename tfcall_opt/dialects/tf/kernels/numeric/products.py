@@ -19,7 +19,9 @@ def _for_blas(x: Array) -> Array:
     """BLAS takes whole rows or columns at any distance. On other layouts numpy is a hundred times slower."""
     rows, columns = x.strides[-2:]
     width = x.itemsize
-    is_fit = (columns == width and rows >= x.shape[-1] * width) or (rows == width and columns >= x.shape[-2] * width)
+    is_fit = (columns == width and rows >= x.shape[-1] * width) or (
+        rows == width and columns >= x.shape[-2] * width
+    )
     return x if is_fit and x.flags.aligned else numpy.array(x, order="C")
 
 
@@ -95,7 +97,9 @@ def _reduced(x: Array, labels: list[int], wanted: list[int]) -> tuple[Any, list[
     return x, kept
 
 
-def _contracted(a: Array, left: list[int], b: Array, right: list[int], output: list[int]) -> tuple[Any, list[int]]:
+def _contracted(
+    a: Array, left: list[int], b: Array, right: list[int], output: list[int]
+) -> tuple[Any, list[int]]:
     """As one batched matrix product."""
     (a, left), (b, right) = _reduced(a, left, right + output), _reduced(b, right, left + output)
     shared = [label for label in left if label in right]

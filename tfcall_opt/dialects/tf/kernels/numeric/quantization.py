@@ -13,7 +13,9 @@ _HALF = numpy.float32(0.5)
 
 
 @kernel("FakeQuantWithMinMaxArgs")
-def _fake_quantize_by_attributes(x: Array, *, min: float, max: float, num_bits: int, narrow_range: bool) -> Any:
+def _fake_quantize_by_attributes(
+    x: Array, *, min: float, max: float, num_bits: int, narrow_range: bool
+) -> Any:
     require(min < max)
     low, high = numpy.array(min, numpy.float32), numpy.array(max, numpy.float32)
     return _on_grid(x, low, high, num_bits, narrow_range, divides=False)
@@ -50,8 +52,17 @@ def _along(x: Array, axis: int, *ranges: Array) -> list[Array]:
 
 @kernel("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4")
 def _quantize_and_back(
-    x: Array, low: Array, high: Array, bits: Array | None = None, *,
-    signed_input: bool, range_given: bool, narrow_range: bool, axis: int, num_bits: int = 8, round_mode: str = "HALF_TO_EVEN",
+    x: Array,
+    low: Array,
+    high: Array,
+    bits: Array | None = None,
+    *,
+    signed_input: bool,
+    range_given: bool,
+    narrow_range: bool,
+    axis: int,
+    num_bits: int = 8,
+    round_mode: str = "HALF_TO_EVEN",
 ) -> Any:
     """Zero stays zero, and the scale is the largest with which both ends of the range fit."""
     count = num_bits if bits is None else scalar(bits)
@@ -67,7 +78,8 @@ def _quantize_and_back(
     lowest = narrow_range - 2 ** (count - 1) if signed_input else 0
     first, last = x.dtype.type(lowest), x.dtype.type(2 ** (count - signed_input) - 1)
     by_low, by_high = (
-        numpy.where(end * bound > 0, end / bound, limits_of(x.dtype).max) for end, bound in ((first, low), (last, high))
+        numpy.where(end * bound > 0, end / bound, limits_of(x.dtype).max)
+        for end, bound in ((first, low), (last, high))
     )
     is_low = by_low < by_high
     scale, step = numpy.minimum(by_low, by_high), numpy.where(is_low, low / first, high / last)
@@ -83,7 +95,14 @@ def _quantize_and_back_by_attributes(
 ) -> Any:
     low, high = numpy.array(input_min, x.dtype), numpy.array(input_max, x.dtype)
     return _quantize_and_back(
-        x, low, high, signed_input=signed_input, range_given=range_given, narrow_range=False, axis=-1, num_bits=num_bits
+        x,
+        low,
+        high,
+        signed_input=signed_input,
+        range_given=range_given,
+        narrow_range=False,
+        axis=-1,
+        num_bits=num_bits,
     )
 
 
@@ -93,8 +112,16 @@ def _integer_range(dtype: DType) -> tuple[Any, Any]:
 
 @kernel("QuantizeV2")
 def _quantize(
-    x: Array, low: Array, high: Array, *,
-    dtype: DType, mode: str, round_mode: str, narrow_range: bool, axis: int, ensure_minimum_range: float,
+    x: Array,
+    low: Array,
+    high: Array,
+    *,
+    dtype: DType,
+    mode: str,
+    round_mode: str,
+    narrow_range: bool,
+    axis: int,
+    ensure_minimum_range: float,
 ) -> list[Array]:
     (first, last), shape = _integer_range(dtype), low.shape if axis != -1 else ()
     low, high = _along(x, axis, low, high)
@@ -106,11 +133,14 @@ def _quantize(
     if mode == "SCALED":
         first += numpy.float32(narrow_range)
         by_low, by_high = (
-            numpy.where(end * bound > 0, end / bound, limits_of(x.dtype).max) for end, bound in ((first, low), (last, high))
+            numpy.where(end * bound > 0, end / bound, limits_of(x.dtype).max)
+            for end, bound in ((first, low), (last, high))
         )
         scale = numpy.minimum(by_low, by_high)
         low, high = first / scale, last / scale
-        steps = (numpy.rint if round_mode == "HALF_TO_EVEN" else round_half_away)(numpy.clip(x, low, high) * scale)
+        steps = (numpy.rint if round_mode == "HALF_TO_EVEN" else round_half_away)(
+            numpy.clip(x, low, high) * scale
+        )
     else:
         scale = ((float(last) - float(first)) / (high - low).astype(numpy.float64)).astype(numpy.float32)
         if mode == "MIN_FIRST":
@@ -127,7 +157,9 @@ def _dequantize(x: Array, low: Array, high: Array, *, mode: str, narrow_range: b
     (first, last), steps = _integer_range(x.dtype), x.astype(numpy.float32)
     low, high = _along(x, axis, low, high)
     if mode == "SCALED":
-        step = numpy.maximum(low / (first + numpy.float32(narrow_range)), high / last) if first else high / last
+        step = (
+            numpy.maximum(low / (first + numpy.float32(narrow_range)), high / last) if first else high / last
+        )
         return (steps * step).reshape(x.shape)
     step = (high - low) / (last - first)
     if mode == "MIN_FIRST":
@@ -137,7 +169,13 @@ def _dequantize(x: Array, low: Array, high: Array, *, mode: str, narrow_range: b
 
 @kernel("UniformQuantize")
 def _quantize_uniformly(
-    x: Array, scales: Array, zeros: Array, *, quantization_axis: int, quantization_min_val: int, quantization_max_val: int
+    x: Array,
+    scales: Array,
+    zeros: Array,
+    *,
+    quantization_axis: int,
+    quantization_min_val: int,
+    quantization_max_val: int,
 ) -> Any:
     scales, zeros = _along(x, quantization_axis, scales, zeros)
     steps = numpy.floor(x * (1 / scales) + _HALF) + zeros

@@ -58,7 +58,9 @@ def _product(x: Array, named: Array, *, keep_dims: bool) -> Any:
 
 @kernel("Max", "Min")
 def _extreme(x: Array, named: Array, *, name: str, keep_dims: bool) -> Any:
-    low, high = (limits_of(x.dtype).min, limits_of(x.dtype).max) if x.dtype.kind in INTEGER else (-math.inf, math.inf)
+    low, high = (
+        (limits_of(x.dtype).min, limits_of(x.dtype).max) if x.dtype.kind in INTEGER else (-math.inf, math.inf)
+    )
     function, start = (numpy.maximum, low) if name == "Max" else (numpy.minimum, high)
     return function.reduce(x, reduction_axes(x, named), keepdims=keep_dims, initial=start)
 

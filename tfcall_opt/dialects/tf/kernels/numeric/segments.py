@@ -8,14 +8,31 @@ from typing import Any
 import numpy
 
 from tfcall_opt.dialects.tf.geometry import require
-from tfcall_opt.dialects.tf.kernels.base import INTEGER, Array, DType, kernel, limits_of, require_within, scalar
+from tfcall_opt.dialects.tf.kernels.base import (
+    INTEGER,
+    Array,
+    DType,
+    kernel,
+    limits_of,
+    require_within,
+    scalar,
+)
 
-_COMBINERS: dict[str, numpy.ufunc] = {"Max": numpy.maximum, "Min": numpy.minimum, "Prod": numpy.multiply, "Sum": numpy.add}
+_COMBINERS: dict[str, numpy.ufunc] = {
+    "Max": numpy.maximum,
+    "Min": numpy.minimum,
+    "Prod": numpy.multiply,
+    "Sum": numpy.add,
+}
 
 
 def _start(how: str, dtype: DType) -> Any:
     """An empty segment of a maximum holds the lowest finite number."""
-    return _COMBINERS[how].identity if how in ("Sum", "Prod") else getattr(limits_of(dtype), "min" if how == "Max" else "max")
+    return (
+        _COMBINERS[how].identity
+        if how in ("Sum", "Prod")
+        else getattr(limits_of(dtype), "min" if how == "Max" else "max")
+    )
 
 
 @kernel(*[f"UnsortedSegment{how}" for how in _COMBINERS])
@@ -38,7 +55,9 @@ def _by_sorted_ids(how: str, x: Array, ids: Array, count: Array | None, empty: A
     present, starts, counts = numpy.unique(ids, return_index=True, return_counts=True)
     rows = _COMBINERS.get(how, numpy.add).reduceat(x, starts, 0, x.dtype)
     if how not in _COMBINERS:
-        divisors = (counts if how == "Mean" else numpy.sqrt(counts)).astype(x.dtype).reshape(-1, *[1] * (x.ndim - 1))
+        divisors = (
+            (counts if how == "Mean" else numpy.sqrt(counts)).astype(x.dtype).reshape(-1, *[1] * (x.ndim - 1))
+        )
         rows = (rows - numpy.fmod(rows, divisors)) // divisors if x.dtype.kind in INTEGER else rows / divisors
     result[present] = rows
     return result
@@ -50,14 +69,18 @@ def _sorted(x: Array, ids: Array, count: Array | None = None, *, name: str, dtyp
     return _by_sorted_ids(how, x, ids, count, int(how == "Prod") if count is None else _start(how, dtype))
 
 
-@kernel(*[f"SparseSegment{how}{form}" for how in ("Sum", "Mean", "SqrtN") for form in ("", "WithNumSegments")])
+@kernel(
+    *[f"SparseSegment{how}{form}" for how in ("Sum", "Mean", "SqrtN") for form in ("", "WithNumSegments")]
+)
 def _of_picked_rows(x: Array, indices: Array, ids: Array, count: Array | None = None, *, name: str) -> Array:
     require_within(indices, len(x))
     how = name.removeprefix("SparseSegment").removesuffix("WithNumSegments")
     return _by_sorted_ids(how, x[indices], ids, count, 0)
 
 
-def bin_counts(rows: Array, height: int, values: Array, size: Array, weights: Array, is_binary: bool) -> Array:
+def bin_counts(
+    rows: Array, height: int, values: Array, size: Array, weights: Array, is_binary: bool
+) -> Array:
     """For each of `height` rows. A value past the last bin is dropped. Without weights, each counts as one."""
     require((values >= 0).all(), "cannot count negative values")
     require(weights.shape == values.shape or not weights.size)

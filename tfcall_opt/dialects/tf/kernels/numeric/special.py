@@ -14,7 +14,17 @@ from tfcall_opt.dialects.tf.kernels.base import Array, in_blocks, kernel
 # Minimax fits, highest power first. erf(x) = tanh(x p(x²)) up to 4, to a relative error of 1e-7.
 _ERF = 1.41851629e-7, -5.66846465e-6, 8.76372561e-5, -6.19784457e-4, -1.91831054e-4, 0.102769056, 1.12837927
 # erfc(x) = exp(-x²) t p(t), where t = 1 / (x + 2), from 0 to 10, to 5e-8.
-_ERFC = -30.2581005, 72.8873752, -62.3991563, 17.8178547, -0.859471025, 3.24457169, 1.94462941, 1.12951509, 0.564172439
+_ERFC = (
+    -30.2581005,
+    72.8873752,
+    -62.3991563,
+    17.8178547,
+    -0.859471025,
+    3.24457169,
+    1.94462941,
+    1.12951509,
+    0.564172439,
+)
 # The Bernoulli numbers B2 to B14, for asymptotic series that start from `_LARGE`.
 _BERNOULLI = 1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6
 _LARGE = 12

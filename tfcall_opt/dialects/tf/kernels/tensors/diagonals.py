@@ -37,7 +37,9 @@ def _packing(shape: Sizes, named: Array | None, align: str) -> tuple[Sizes, Any,
     offsets = numpy.arange(high, low - 1, -1)[:, None]
     lengths = numpy.minimum(rows + numpy.minimum(offsets, 0), columns - numpy.maximum(offsets, 0))
     upper, lower = (side == "RIGHT" for side in align.split("_"))
-    steps = numpy.arange(longest if 0 not in shape else 0) - (longest - lengths) * numpy.where(offsets >= 0, upper, lower)
+    steps = numpy.arange(longest if 0 not in shape else 0) - (longest - lengths) * numpy.where(
+        offsets >= 0, upper, lower
+    )
     line, place = numpy.nonzero((steps >= 0) & (steps < lengths))
     step, offset = steps[line, place], offsets[line, 0]
     there = (..., line, place) if low < high else (..., place)
@@ -45,7 +47,9 @@ def _packing(shape: Sizes, named: Array | None, align: str) -> tuple[Sizes, Any,
 
 
 @kernel("MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3", moves=True)
-def _set_diagonals(x: Array, diagonals: Array, named: Array | None = None, *, align: str = "LEFT_LEFT") -> Array:
+def _set_diagonals(
+    x: Array, diagonals: Array, named: Array | None = None, *, align: str = "LEFT_LEFT"
+) -> Array:
     shape, there, here = _packing(x.shape, named, align)
     require(diagonals.shape == shape)
     result = x.copy()
@@ -67,7 +71,9 @@ def _from_diagonals(diagonals: Array, *options: Array, align: str = "LEFT_LEFT")
 
 
 @kernel("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3", moves=True)
-def _diagonals(x: Array, named: Array | None = None, filler: Array | None = None, *, align: str = "LEFT_LEFT") -> Array:
+def _diagonals(
+    x: Array, named: Array | None = None, filler: Array | None = None, *, align: str = "LEFT_LEFT"
+) -> Array:
     require(filler is None or filler.ndim == 0)
     if filler is None or _offsets(named) == (0, 0):
         return x.diagonal(0, -2, -1)

@@ -9,7 +9,14 @@ import numpy
 
 from tfcall_opt.dialects.tf.geometry import Sizes, normalize_axis, require, with_axis
 from tfcall_opt.dialects.tf.kernels.base import (
-    Array, DType, kernel, require_within, scalar, sizes, splat, zero,
+    Array,
+    DType,
+    kernel,
+    require_within,
+    scalar,
+    sizes,
+    splat,
+    zero,
 )
 
 _SCATTERS: dict[str, numpy.ufunc] = {
@@ -59,7 +66,9 @@ def _gather_nd(x: Array, indices: Array, *, bad_indices_policy: str = "") -> Any
     return result.reshape(indices.shape[:-1] + shape[1:])
 
 
-def _scattered(x: Array, indices: Array, updates: Array, combine: numpy.ufunc | None, policy: str = "") -> Array:
+def _scattered(
+    x: Array, indices: Array, updates: Array, combine: numpy.ufunc | None, policy: str = ""
+) -> Array:
     """Of two writes to one place, the later wins."""
     indices = indices[:, None] if indices.ndim == 1 else indices
     offsets, kept, shape = _places(indices, x.shape, policy)
@@ -73,13 +82,17 @@ def _scattered(x: Array, indices: Array, updates: Array, combine: numpy.ufunc | 
 
 
 @kernel("TensorScatterUpdate", *_SCATTERS, moves=True)
-def _scatter_into(x: Array, indices: Array, updates: Array, *, name: str, bad_indices_policy: str = "") -> Array:
+def _scatter_into(
+    x: Array, indices: Array, updates: Array, *, name: str, bad_indices_policy: str = ""
+) -> Array:
     return _scattered(x, indices, updates, _SCATTERS.get(name), bad_indices_policy)
 
 
 @kernel("ScatterNd", moves=True)
 def _scatter(indices: Array, updates: Array, shape: Array, *, bad_indices_policy: str = "") -> Array:
-    return _scattered(splat(zero(updates.dtype), sizes(shape)), indices, updates, numpy.add, bad_indices_policy)
+    return _scattered(
+        splat(zero(updates.dtype), sizes(shape)), indices, updates, numpy.add, bad_indices_policy
+    )
 
 
 @kernel("InplaceAdd", "InplaceSub", "InplaceUpdate", moves=True)
@@ -90,7 +103,9 @@ def _update_rows(x: Array, rows: Array, updates: Array, *, name: str) -> Array:
 
 
 @kernel("SparseToDense", moves=True)
-def _sparse_to_dense(indices: Array, shape: Array, values: Array, default: Array, *, validate_indices: bool) -> Array:
+def _sparse_to_dense(
+    indices: Array, shape: Array, values: Array, default: Array, *, validate_indices: bool
+) -> Array:
     require(indices.ndim <= 2 and default.ndim == 0)
     rows = indices if indices.ndim == 2 else indices.reshape(-1, 1)
     require(rows.shape[1] == len(sizes(shape)) and values.shape in ((), rows.shape[:1]))

@@ -12,7 +12,19 @@ import numpy
 from tfcall_opt.dialects.tf import geometry
 from tfcall_opt.dialects.tf.geometry import Sizes, normalize_axis, require
 from tfcall_opt.dialects.tf.kernels.base import (
-    COMPLEX, STRING, Array, DType, kernel, mapped, pairs, require_within, scalar, sizes, splat, vector, zero,
+    COMPLEX,
+    STRING,
+    Array,
+    DType,
+    kernel,
+    mapped,
+    pairs,
+    require_within,
+    scalar,
+    sizes,
+    splat,
+    vector,
+    zero,
 )
 from tfcall_opt.dialects.tf.layout import Layout
 from tfcall_opt.ir.core import Operation
@@ -133,7 +145,9 @@ def _strided_slice(x: Array, starts: Array, stops: Array, steps: Array, *, op: O
 
 
 @kernel("TensorStridedSliceUpdate", moves=True)
-def _update_slice(x: Array, starts: Array, stops: Array, steps: Array, value: Array, *, op: Operation) -> Array:
+def _update_slice(
+    x: Array, starts: Array, stops: Array, steps: Array, value: Array, *, op: Operation
+) -> Array:
     result = x.copy()
     index = geometry.strided_index(op, x.shape, vector(starts), vector(stops), vector(steps))
     result[(*index, ...)] = value
@@ -141,7 +155,9 @@ def _update_slice(x: Array, starts: Array, stops: Array, steps: Array, value: Ar
 
 
 @kernel("StridedSliceGrad", moves=True)
-def _slice_gradient(shape: Array, starts: Array, stops: Array, steps: Array, dy: Array, *, op: Operation) -> Array:
+def _slice_gradient(
+    shape: Array, starts: Array, stops: Array, steps: Array, dy: Array, *, op: Operation
+) -> Array:
     return _update_slice(splat(zero(dy.dtype), sizes(shape)), starts, stops, steps, dy, op=op)
 
 
@@ -210,7 +226,13 @@ def _pad(x: Array, paddings: Array, value: Array | None = None) -> Array:
 @kernel("MirrorPad", moves=True)
 def _mirror_pad(x: Array, paddings: Array, *, mode: str) -> Array:
     widths, skips_edge = pairs(paddings, x.ndim), mode == "REFLECT"
-    require(all(max(width) <= size - skips_edge for size, width in zip(x.shape, widths, strict=True) if size or any(width)))
+    require(
+        all(
+            max(width) <= size - skips_edge
+            for size, width in zip(x.shape, widths, strict=True)
+            if size or any(width)
+        )
+    )
     return numpy.pad(x, widths, "reflect" if skips_edge else "symmetric") if widths else x
 
 

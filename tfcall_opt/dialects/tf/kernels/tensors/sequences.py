@@ -23,7 +23,9 @@ def _counts(values: Any, dtype: DType) -> Array:
 @kernel("Shape", "ShapeN", moves=True)
 def _shapes(*operands: Array, dtype: DType) -> list[Array]:
     if dtype.itemsize < 8:
-        require(all(size < 1 << 31 for x in operands for size in x.shape), "has a result that int32 cannot hold")
+        require(
+            all(size < 1 << 31 for x in operands for size in x.shape), "has a result that int32 cannot hold"
+        )
     return [numpy.array(operand.shape, dtype) for operand in operands]
 
 
@@ -59,7 +61,11 @@ def range_length(start: Array, limit: Array, step: Array) -> int:
     is_ordered = first <= last if delta > 0 else delta < 0 and first >= last
     require(is_ordered, "cannot go from {} to {} in steps of {}", first, last, delta)
     # The quotient of floats is rounded to the dtype first, which decides whether one more element is made.
-    return len(range(first, last, delta)) if start.dtype.kind in INTEGER else math.ceil(abs((limit - start) / step).item())
+    return (
+        len(range(first, last, delta))
+        if start.dtype.kind in INTEGER
+        else math.ceil(abs((limit - start) / step).item())
+    )
 
 
 @kernel("Range")
@@ -96,14 +102,18 @@ def _extreme_position(x: Array, named: Array, *, name: str, dtype: DType) -> Arr
 
 def _largest_first(x: Array, count: int) -> Array:
     """The positions of the largest elements of each row. Of equal ones, the first comes first."""
-    require(x.ndim >= 1 and 0 <= count <= x.shape[-1], "cannot take {} elements of shape {}", count, [*x.shape])
+    require(
+        x.ndim >= 1 and 0 <= count <= x.shape[-1], "cannot take {} elements of shape {}", count, [*x.shape]
+    )
     keys = ~x if x.dtype.kind in INTEGER else -x
     if 0 < 8 * count < x.shape[-1]:
         # Unless there is a tie at the threshold, only the chosen ones need sorting.
         is_chosen = keys <= numpy.partition(keys, count - 1)[..., count - 1, None]
         if (is_chosen.sum(-1) == count).all():
             chosen = numpy.nonzero(is_chosen)[-1].reshape(*x.shape[:-1], count)
-            return numpy.take_along_axis(chosen, numpy.take_along_axis(keys, chosen, -1).argsort(kind="stable"), -1)
+            return numpy.take_along_axis(
+                chosen, numpy.take_along_axis(keys, chosen, -1).argsort(kind="stable"), -1
+            )
     return keys.argsort(kind="stable")[..., :count]
 
 

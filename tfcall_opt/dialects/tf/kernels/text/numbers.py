@@ -9,7 +9,17 @@ from typing import Any
 import numpy
 
 from tfcall_opt.dialects.tf.geometry import require
-from tfcall_opt.dialects.tf.kernels.base import BOOL, COMPLEX, INTEGER, STRING, Array, DType, kernel, limits_of, scalar
+from tfcall_opt.dialects.tf.kernels.base import (
+    BOOL,
+    COMPLEX,
+    INTEGER,
+    STRING,
+    Array,
+    DType,
+    kernel,
+    limits_of,
+    scalar,
+)
 from tfcall_opt.dialects.tf.kernels.text.strings import each
 from tfcall_opt.ir.spelling import to_bytes
 
@@ -22,10 +32,15 @@ def _spell(x: Array, *, precision: int, scientific: bool, shortest: bool, width:
     """As C's `printf` does."""
     kind = x.dtype.kind
     require(fill in ("", *" +-0#") and not (scientific and shortest), "has an invalid format")
-    require(kind not in INTEGER + BOOL + STRING or not (scientific or shortest or precision >= 0), "has an invalid format")
+    require(
+        kind not in INTEGER + BOOL + STRING or not (scientific or shortest or precision >= 0),
+        "has an invalid format",
+    )
     if kind == BOOL:
         return each(lambda item: b"true" if item else b"false", x)
-    letter = "s" if kind == STRING else "d" if kind in INTEGER else "g" if shortest else "e" if scientific else "f"
+    letter = (
+        "s" if kind == STRING else "d" if kind in INTEGER else "g" if shortest else "e" if scientific else "f"
+    )
     flags = "" if kind == "u" and fill in "+ " else fill
     form = f"%{flags}{width if width > 0 else ''}{f'.{precision}' if precision >= 0 else ''}{letter}".encode()
 
@@ -42,7 +57,9 @@ def _spell(x: Array, *, precision: int, scientific: bool, shortest: bool, width:
 def parsed_number(text: bytes, dtype: DType) -> float:
     if dtype.kind in INTEGER:
         is_valid = _INTEGER.fullmatch(text) and limits_of(dtype).min <= int(text) <= limits_of(dtype).max
-        require(is_valid and (dtype.kind == "i" or b"-" not in text), "cannot read {!r:.40} as {}", text, dtype)
+        require(
+            is_valid and (dtype.kind == "i" or b"-" not in text), "cannot read {!r:.40} as {}", text, dtype
+        )
         return int(text)
     match = _FLOAT.fullmatch(text)
     require(match, "cannot read {!r:.40} as {}", text, dtype)
@@ -59,7 +76,12 @@ def _from_raw(x: Array, fixed: Array | None = None, *, dtype: DType, little_endi
     items = x.ravel().tolist()
     length = max(map(len, items), default=0) if fixed is None else scalar(fixed)
     require(fixed is not None or len({*map(len, items)}) <= 1, "needs strings of one length")
-    require(length % dtype.itemsize == 0 and (fixed is None or length > 0), "cannot read {} bytes as {}", length, dtype)
+    require(
+        length % dtype.itemsize == 0 and (fixed is None or length > 0),
+        "cannot read {} bytes as {}",
+        length,
+        dtype,
+    )
     numbers = numpy.frombuffer(b"".join([item[:length].ljust(length, b"\0") for item in items]), dtype)
     return (numbers if little_endian else numbers.byteswap()).reshape(*x.shape, length // dtype.itemsize)
 
@@ -81,7 +103,12 @@ def _fields(record: bytes, delimiter: bytes, has_quotes: bool) -> list[bytes]:
 
 @kernel("DecodeCSV")
 def _from_csv(
-    records: Array, *defaults: Array, field_delim: str, use_quote_delim: bool, na_value: str, select_cols: list[int]
+    records: Array,
+    *defaults: Array,
+    field_delim: str,
+    use_quote_delim: bool,
+    na_value: str,
+    select_cols: list[int],
 ) -> list[Array]:
     """An empty field takes its column's default, and must have one."""
     require(len(to_bytes(field_delim)) == 1 and all(x.size <= 1 and x.ndim <= 1 for x in defaults))
@@ -89,7 +116,13 @@ def _from_csv(
     for row, record in enumerate(records.ravel().tolist()):
         fields = _fields(record, to_bytes(field_delim), use_quote_delim)
         fields = [fields[at] for at in select_cols if at < len(fields)] if select_cols else fields
-        require(len(fields) == len(columns), "needs {} fields, but record {} has {}", len(columns), row, len(fields))
+        require(
+            len(fields) == len(columns),
+            "needs {} fields, but record {} has {}",
+            len(columns),
+            row,
+            len(fields),
+        )
         for at, (column, field, default) in enumerate(zip(columns, fields, defaults, strict=True)):
             if field in (b"", to_bytes(na_value)):
                 require(default.size, "needs field {}, which record {} lacks", at, row)

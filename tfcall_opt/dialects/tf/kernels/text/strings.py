@@ -52,7 +52,9 @@ def _join_segments(x: Array, ids: Array, count: Array, *, separator: str) -> Arr
     for at, row in zip(ids.ravel().tolist(), x.reshape(ids.size, math.prod(rest)).tolist(), strict=True):
         for parts, item in zip(segments[at], row, strict=True):
             parts.append(item)
-    return texts([to_bytes(separator).join(parts) for row in segments for parts in row], (len(segments), *rest))
+    return texts(
+        [to_bytes(separator).join(parts) for row in segments for parts in row], (len(segments), *rest)
+    )
 
 
 @kernel("StringLength")
@@ -66,7 +68,9 @@ def _substring(x: Array, starts: Array, lengths: Array, *, unit: str) -> Array:
         units: Any = text if unit == "BYTE" else _CHARACTER.findall(text)
         # Among characters, the end is no position to start from.
         limit = len(units) - (unit != "BYTE" and start > 0)
-        require(-len(units) <= start <= limit, "position {} is out of range for a length of {}", start, len(units))
+        require(
+            -len(units) <= start <= limit, "position {} is out of range for a length of {}", start, len(units)
+        )
         taken = units[start:][: length if length >= 0 else None]
         return taken if unit == "BYTE" else b"".join(taken)
 
@@ -105,24 +109,38 @@ def _split_at_bytes(x: Array, delimiters: Array, *, skip_empty: bool) -> list[Ar
     if not scalar(delimiters):
         return sparse_rows([re.findall(rb"(?s).", text) for text in x.tolist()])
     split = re.compile(b"[%s]" % re.escape(scalar(delimiters))).split
-    return sparse_rows([[part for part in split(text) if text and (part or not skip_empty)] for text in x.tolist()])
+    return sparse_rows(
+        [[part for part in split(text) if text and (part or not skip_empty)] for text in x.tolist()]
+    )
 
 
 @kernel("StringSplitV2")
 def _split(x: Array, separator: Array, *, maxsplit: int) -> list[Array]:
     require(x.ndim == 1)
-    return sparse_rows([text.split(scalar(separator) or None, maxsplit) if maxsplit else [text] for text in x.tolist()])
+    return sparse_rows(
+        [text.split(scalar(separator) or None, maxsplit) if maxsplit else [text] for text in x.tolist()]
+    )
 
 
 @kernel("StringNGrams")
 def _ngrams(
-    x: Array, splits: Array, *, separator: str, ngram_widths: list[int], left_pad: str, right_pad: str, pad_width: int,
+    x: Array,
+    splits: Array,
+    *,
+    separator: str,
+    ngram_widths: list[int],
+    left_pad: str,
+    right_pad: str,
+    pad_width: int,
     preserve_short_sequences: bool,
 ) -> list[Array]:
     require(x.ndim == splits.ndim == 1 and min(ngram_widths, default=1) > 0)
     if not x.size or not splits.size:
         return [texts([]), numpy.zeros_like(splits)]
-    require(splits[0] == 0 and splits[-1] == len(x) and (splits[:-1] <= splits[1:]).all(), "has invalid row splits")
+    require(
+        splits[0] == 0 and splits[-1] == len(x) and (splits[:-1] <= splits[1:]).all(),
+        "has invalid row splits",
+    )
     join, left, right = to_bytes(separator).join, to_bytes(left_pad), to_bytes(right_pad)
 
     def grams(words: list[bytes], width: int) -> list[bytes]:
