@@ -1,4 +1,4 @@
-"""What else an op's operands must satisfy for it to be folded: a result that all devices agree on, and little work.
+"""What else it takes for an op to be folded: a result that all devices agree on, and little work.
 
 A condition raises `NotEvaluableError` to leave the op. It need not look for what makes the kernel fail.
 """

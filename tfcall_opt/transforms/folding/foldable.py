@@ -22,17 +22,18 @@ VIEWS = """
 _DOMAINS = {
     Domain(Floats.MOVED): VIEWS
     + """
-        BatchToSpaceND Bitcast BroadcastArgs Concat ConcatOffset ConcatV2 DataFormatDimMap DataFormatVecPermute
-        Diag DynamicStitch Gather GatherNd GatherV2 InplaceUpdate InvertPermutation MatrixBandPart MatrixDiag
-        MatrixDiagPartV2 MatrixDiagPartV3 MatrixDiagV2 MatrixDiagV3 MatrixSetDiag MatrixSetDiagV2
-        MatrixSetDiagV3 MirrorPad OneHot Pack Pad PadV2 ParallelDynamicStitch ResizeNearestNeighbor Roll Select
-        SelectV2 SpaceToBatchND SparseToDense StringJoin StringLength TensorScatterUpdate Tile
+        BatchToSpaceND Bitcast BroadcastArgs Concat ConcatOffset ConcatV2 DataFormatDimMap
+        DataFormatVecPermute Diag DynamicStitch Gather GatherNd GatherV2 InplaceUpdate InvertPermutation
+        MatrixBandPart MatrixDiag MatrixDiagPartV2 MatrixDiagPartV3 MatrixDiagV2 MatrixDiagV3 MatrixSetDiag
+        MatrixSetDiagV2 MatrixSetDiagV3 MirrorPad OneHot Pack Pad PadV2 ParallelDynamicStitch
+        ResizeNearestNeighbor Roll Select SelectV2 SpaceToBatchND SparseToDense StringJoin StringLength
+        TensorScatterUpdate Tile
     """,
     Domain(Floats.ANY, BOOL): "LogicalAnd LogicalNot LogicalOr",
     Domain(Floats.ANY, INTEGER): "BitwiseAnd BitwiseOr BitwiseXor Invert LeftShift RightShift TruncateDiv",
     Domain(Floats.ANY, FLOAT): """
-        Acos Acosh Asin Asinh Atan Atan2 Atanh Ceil Complex Cos Expm1 Floor IsFinite IsInf IsNan Log Log1p Rint
-        Rsqrt Sigmoid Sin Sqrt Tan Tanh
+        Acos Acosh Asin Asinh Atan Atan2 Atanh Ceil Complex Cos Expm1 Floor IsFinite IsInf IsNan Log Log1p
+        Rint Rsqrt Sigmoid Sin Sqrt Tan Tanh
     """,
     Domain(Floats.ANY, COMPLEX): "Angle ComplexAbs Conj Imag Real",
     Domain(Floats.ANY, REAL): "Greater GreaterEqual Less LessEqual Mod Pow Round TruncateMod",
@@ -54,8 +55,8 @@ _DOMAINS = {
     Domain(Floats.FINITE, FLOAT): """
         AvgPool AvgPool3D Cosh DivNoNan Elu Erf Erfc FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars
         FakeQuantWithMinMaxVarsPerChannel L2Loss LeakyRelu Lgamma LinSpace LogSoftmax MatrixInverse MaxPool
-        MaxPool3D MulNoNan RFFT ReciprocalGrad ReluGrad RsqrtGrad Selu SigmoidGrad Sinh Softmax Softplus Softsign
-        SqrtGrad TanhGrad Xdivy Xlog1py Xlogy
+        MaxPool3D MulNoNan RFFT ReciprocalGrad ReluGrad RsqrtGrad Selu SigmoidGrad Sinh Softmax Softplus
+        Softsign SqrtGrad TanhGrad Xdivy Xlog1py Xlogy
     """,
     Domain(Floats.FINITE, COMPLEX): "FFT FFT2D IFFT IFFT2D",
     Domain(Floats.FINITE, REAL): """

@@ -18,11 +18,13 @@ from tfcall_opt.ir.types import element_of
 from tfcall_opt.ops.opdefs import AttrDef
 
 _FAMILIES = {
-    "images": "resizing",
-    "nn": "convolution normalization pooling",
-    "numeric": "casts elementwise fourier linalg products quantization reductions segments special",
+    "images": "boxes resizing sampling",
+    "nn": "convolution decoding normalization pooling recurrent",
+    "numeric": "audio casts elementwise fourier linalg products quantization reductions segments special",
+    "random": "stateless",
+    "sparse": "algebra crosses ragged reshaping sets",
     "tensors": "diagonals indexing rearranging sequences",
-    "text": "numbers strings",
+    "text": "examples formatting hashing numbers regex strings unicode",
 }
 _PYTHON_TYPES = {"bool": bool, "int": int, "float": float, "string": str}
 

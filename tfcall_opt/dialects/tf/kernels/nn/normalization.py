@@ -84,7 +84,7 @@ def _softmax(x: Array) -> Any:
 
 
 @kernel("LogSoftmax")
-def _log_softmax(x: Array) -> Any:
+def log_softmax(x: Array) -> Any:
     shifted = _shifted(x)
     shifted -= numpy.log(numpy.exp(shifted).sum(-1, keepdims=True))
     return shifted
@@ -94,7 +94,7 @@ def _log_softmax(x: Array) -> Any:
 def _cross_entropy(logits: Array, labels: Array) -> list[Array]:
     logits, labels = numpy.broadcast_arrays(logits, labels)
     require(logits.ndim == 2)
-    return [(labels * -_log_softmax(logits)).sum(1), _softmax(logits) - labels]
+    return [(labels * -log_softmax(logits)).sum(1), _softmax(logits) - labels]
 
 
 @kernel("SparseSoftmaxCrossEntropyWithLogits")
@@ -103,4 +103,4 @@ def _sparse_cross_entropy(logits: Array, labels: Array) -> list[Array]:
     require_within(labels, logits.shape[1])
     places, gradient = (numpy.arange(len(labels)), labels), _softmax(logits)
     gradient[places] -= 1
-    return [-_log_softmax(logits)[places], gradient]
+    return [-log_softmax(logits)[places], gradient]

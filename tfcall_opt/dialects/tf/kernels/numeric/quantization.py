@@ -43,7 +43,7 @@ def _on_grid(x: Array, low: Array, high: Array, bits: int, is_narrow: bool, *, d
 
 
 def _along(x: Array, axis: int, *ranges: Array) -> list[Array]:
-    """One number for all, or one for each index of an axis, shaped to broadcast. Never a scalar, for NumPy 1."""
+    """One number, or one for each index of an axis, shaped to broadcast. NumPy 1 would widen a scalar."""
     if axis == -1:
         return [numbers.reshape([1] * max(x.ndim, 1)) for numbers in ranges]
     require(axis >= 0 and all(numbers.shape == (x.shape[axis],) for numbers in ranges))

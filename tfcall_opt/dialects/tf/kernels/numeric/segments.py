@@ -81,7 +81,7 @@ def _of_picked_rows(x: Array, indices: Array, ids: Array, count: Array | None = 
 def bin_counts(
     rows: Array, height: int, values: Array, size: Array, weights: Array, is_binary: bool
 ) -> Array:
-    """For each of `height` rows. A value past the last bin is dropped. Without weights, each counts as one."""
+    """In `height` rows. A value past the last bin is dropped. Without weights, each counts as one."""
     require((values >= 0).all(), "cannot count negative values")
     require(weights.shape == values.shape or not weights.size)
     result, is_kept = numpy.zeros((height, scalar(size)), weights.dtype), values < scalar(size)

@@ -29,7 +29,7 @@ def _offsets(named: Array | None) -> tuple[int, int]:
 
 
 def _packing(shape: Sizes, named: Array | None, align: str) -> tuple[Sizes, Any, Any]:
-    """The shape of the packed diagonals, highest first; and indices of the same elements there and in `shape`."""
+    """The shape of the packed diagonals, highest first; and their elements' indices there and in `shape`."""
     (low, high), (rows, columns) = _offsets(named), shape[-2:]
     require(all(-rows < offset < columns or not offset for offset in (low, high)))
     longest = min(rows + min(high, 0), columns - max(low, 0))

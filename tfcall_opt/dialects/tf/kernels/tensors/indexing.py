@@ -46,7 +46,7 @@ def _gather(x: Array, indices: Array, named: Array | None = None, *, batch_dims:
 
 
 def _places(indices: Array, shape: Sizes, policy: str) -> tuple[Array, Any, Sizes]:
-    """The valid rows of coordinates as offsets, which rows those are, and the shape that the offsets index."""
+    """The valid rows of coordinates as offsets, which rows those are, and the shape that they index."""
     require(indices.ndim >= 1 and indices.shape[-1] <= len(shape))
     outer, count = shape[: indices.shape[-1]], math.prod(indices.shape[:-1])
     require(not count or 0 not in shape, "cannot index an empty tensor")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy
 from tfcall_opt.dialects.tf import geometry
 from tfcall_opt.dialects.tf.geometry import normalize_axis, require
 from tfcall_opt.dialects.tf.kernels.base import Array, int64s, kernel, require_within, scalar, texts, vector
+from tfcall_opt.dialects.tf.kernels.sparse.coordinates import require_splits, sparse_rows
 from tfcall_opt.ir.spelling import to_bytes
 
 # A byte that starts a character, with those that continue it. Bytes need not be valid UTF-8.
@@ -93,15 +94,6 @@ def _change_case(x: Array, *, name: str, encoding: str) -> Array:
     return each(lambda text: change(text.partition(b"\0")[0].decode(errors="replace")).encode(), x)
 
 
-def sparse_rows(rows: Sequence[Sequence[Any]], dtype: Any = object) -> list[Array]:
-    """The indices, values and shape of a sparse matrix that has these rows, each pushed to the left."""
-    lengths = int64s([*map(len, rows)])
-    values = numpy.array([item for row in rows for item in row], dtype)
-    indices = numpy.repeat(numpy.arange(len(rows)), lengths)
-    columns = numpy.arange(len(values)) - (lengths.cumsum() - lengths)[indices]
-    return [numpy.stack([indices, columns], 1), values, int64s([len(rows), lengths.max(initial=0)])]
-
-
 @kernel("StringSplit")
 def _split_at_bytes(x: Array, delimiters: Array, *, skip_empty: bool) -> list[Array]:
     """At any of the delimiters; without one, into single bytes."""
@@ -137,10 +129,7 @@ def _ngrams(
     require(x.ndim == splits.ndim == 1 and min(ngram_widths, default=1) > 0)
     if not x.size or not splits.size:
         return [texts([]), numpy.zeros_like(splits)]
-    require(
-        splits[0] == 0 and splits[-1] == len(x) and (splits[:-1] <= splits[1:]).all(),
-        "has invalid row splits",
-    )
+    require_splits(splits, len(x))
     join, left, right = to_bytes(separator).join, to_bytes(left_pad), to_bytes(right_pad)
 
     def grams(words: list[bytes], width: int) -> list[bytes]:
