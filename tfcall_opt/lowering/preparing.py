@@ -15,6 +15,7 @@ from tfcall_opt.transforms.boundaries import open_boundaries
 from tfcall_opt.transforms.freeze.freezing import freeze
 from tfcall_opt.transforms.lifting import fetches_nothing
 from tfcall_opt.transforms.simplify.simplifier import simplify
+from tfcall_opt.transforms.state.array_lists import arrays_to_lists
 from tfcall_opt.transforms.v1_graphs.functionalizing import functionalize
 
 
@@ -48,6 +49,8 @@ def prepare(
         raise _refusal(staying, module, target)
     findings.remarks += functionalize(module, context)[1]
     simplify(module, context, input_shapes=input_shapes, flatten=flatten)
+    if arrays_to_lists(module, context):
+        simplify(module, context, flatten=flatten)
     return dict(sorted(signatures_of(module).items(), key=lambda item: item[0] != DEFAULT_SIGNATURE))
 
 
