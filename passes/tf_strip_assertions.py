@@ -15,3 +15,4 @@ class TfStripAssertions(Pass):
 
     def run(self, module: Operation) -> None:
         self.statistics["assertions-removed"] += strip_assertions(module, self.context)
+        self.current_run.findings.drops_checks = True

@@ -110,7 +110,7 @@ OLD = {
     "variables/variables.index": "old",
     "assets/a": "old",
 }
-NEW = {"saved_model.pb": "new", "variables/variables.index": "new"}
+NEW = {"saved_model.pb": "new", "variables/variables.index": "new", "assets/a": "new"}
 
 
 def replace(path):

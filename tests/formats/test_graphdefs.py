@@ -206,8 +206,10 @@ def test_a_broken_graph_is_refused(tmp_path, nodes, message):
 
 
 def test_an_unknown_output_is_refused(tmp_path):
-    with pytest.raises(OptError, match="--outputs names the node 'z'"):
-        load_graph(tmp_path, graph(*LOOP), outputs="z")
+    with pytest.raises(
+        OptError, match="--outputs names 'swich', which is no tensor of this model; the nearest is 'switch'"
+    ):
+        load_graph(tmp_path, graph(*LOOP), outputs="swich")
 
 
 def test_a_graph_past_the_limit_is_refused_before_writing(tmp_path, monkeypatch):

@@ -52,15 +52,12 @@ def signatures(model):
 
 
 def restored(model):
-    """What the restore function stores, by variable or table."""
-    [restore] = [
-        f
-        for f in tfcall_opt.load(model).op.body
-        if f.attribute("tf_saved_model.initializer_type") == "restore_op"
-    ]
+    """What loading stores, by variable or table."""
+    stores = tfcall_opt.load(model).op.find("tf.AssignVariableOp", "tf.Assign", "tf.LookupTableImportV2")
     return {
         op.operands[0].op.attribute("shared_name"): [value.constant().tolist() for value in op.operands[1:]]
-        for op in restore.find("tf.AssignVariableOp", "tf.Assign", "tf.LookupTableImportV2")
+        for op in stores
+        if op.parent.attribute("tf_saved_model.initializer_type") and op.operands[1].constant() is not None
     }
 
 
@@ -71,7 +68,7 @@ def files_of(model):
 def test_restoring_gives_the_checkpoints_values():
     assert restored(MODELS / "affine") == {"weight": [[[1, 2], [3, 4]]], "bias": [[0.5, -0.5]]}
     assert restored(MODELS / "version_one") == {"scale": [2]}
-    assert [*restored(MODELS / "lookups").values()] == [[[b"cat"], [3]]]
+    assert [[b"cat"], [3]] in restored(MODELS / "lookups").values()
 
 
 @pytest.mark.parametrize("pipeline", ["", "flatten"])

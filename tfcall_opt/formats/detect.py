@@ -8,17 +8,35 @@ import re
 from tfcall_opt.ir.blob import Buffer
 
 MLIR, BYTECODE, SAVED_MODEL, GRAPHDEF = FORMATS = "mlir", "bytecode", "saved-model", "graphdef"
-MODELS = SAVED_MODEL, GRAPHDEF
+# It is written, and not read.
+ONNX = "onnx"
+RESULT_FORMATS = *FORMATS, ONNX
+# Only read, and known by its name.
+CHECKPOINT = "checkpoint"
+MODELS = SAVED_MODEL, GRAPHDEF, CHECKPOINT
 DESCRIPTIONS = {
     MLIR: "MLIR text",
     BYTECODE: "MLIR bytecode",
     SAVED_MODEL: "a SavedModel",
     GRAPHDEF: "a GraphDef",
+    ONNX: "an ONNX model",
+    CHECKPOINT: "a TensorFlow 1 checkpoint",
 }
 # The first is for names that we make up.
-SUFFIXES = {MLIR: (".mlir",), BYTECODE: (".mlirbc",), SAVED_MODEL: ("",), GRAPHDEF: (".pb", ".pbtxt")}
+SUFFIXES = {
+    MLIR: (".mlir",),
+    BYTECODE: (".mlirbc",),
+    SAVED_MODEL: ("",),
+    GRAPHDEF: (".pb", ".pbtxt"),
+    ONNX: (".onnx",),
+}
 SAVED_MODEL_FILES = "saved_model.pb", "saved_model.pbtxt"
 HEAD_SIZE = 4096
+# Of the models that other programs write.
+FOREIGN_SUFFIXES = (
+    *(".tflite", ".lite", ".h5", ".hdf5", ".keras", ".ckpt", ".meta"),
+    *(".pt", ".pth", ".safetensors", ".gguf", ".mlmodel", ".mlpackage", ".engine", ".ort"),
+)
 
 _BYTECODE_MAGIC = b"ML\xefR"
 _BLANK = rb"(?:\xef\xbb\xbf)?\s*+"

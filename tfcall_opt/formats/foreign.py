@@ -16,13 +16,14 @@ _LFS_POINTER = b"version https://git-lfs"
 _FROM_LFS = "this is a Git LFS pointer, not the file that it stands for; `git lfs pull` fetches that"
 _FROM_KERAS = 'to get a SavedModel, run keras.models.load_model(file).export("model") in Python'
 _FROM_CHECKPOINT = (
-    "to get a SavedModel, build the model in Python, restore the checkpoint,"
+    "give its graph, a .meta file or a GraphDef, with --checkpoint;"
+    " or, to get a SavedModel, build the model in Python, restore the checkpoint,"
     ' and call tf.saved_model.save(model, "model")'
 )
 _FROM_TFLITE = "give the SavedModel that it was converted from, which tf.saved_model.save writes"
 _ARCHIVE = "unpack it, and give the SavedModel's folder or the graph inside"
 _TFLITE = f"this is a TFLite flatbuffer, which cannot be read; {_FROM_TFLITE}"
-_CHECKPOINT = f"this is part of a checkpoint, which holds weights but no signatures; {_FROM_CHECKPOINT}"
+_CHECKPOINT = f"this is part of a checkpoint, which holds weights but no graph; {_FROM_CHECKPOINT}"
 _BY_CONTENT = (
     (re.escape(_LFS_POINTER), _FROM_LFS),
     (rb"\x89HDF\r\n", f"this is an HDF5 file, as Keras writes; {_FROM_KERAS}"),
@@ -37,7 +38,7 @@ _BY_CONTENT = (
 _BY_NAME = (
     (r"\.(?:keras|h5|hdf5)$", f"this is a Keras file; {_FROM_KERAS}"),
     (r"\.(?:tflite|lite)$", _TFLITE),
-    (r"\.(?:ckpt|index|meta|data-\d+-of-\d+)$|(?:^|/)checkpoint$", _CHECKPOINT),
+    (r"\.(?:ckpt|index|data-\d+-of-\d+)$|(?:^|/)checkpoint$", _CHECKPOINT),
     (r"\.onnx$", "this is an ONNX model; give the SavedModel or GraphDef that it was converted from"),
     (r"(?:^|/)(?:keras_metadata|fingerprint)\.pb$", "this is no graph; give the SavedModel's folder"),
 )
@@ -95,12 +96,13 @@ def _hint(folder: str) -> str:
         return f"did you mean {' or '.join([os.path.dirname(path) for path in inner[:_MOST_NAMED]])}?"
     if _matching(folder, "../saved_model.pb*"):
         return "did you mean the folder above it?"
-    if graphs := _matching(folder, "*.pb", "*.pbtxt", "*.mlir", "*.mlirbc"):
-        return f"name a file in it, such as {graphs[0]}"
+    if graphs := _matching(folder, "*.meta", "*.pb", "*.pbtxt", "*.mlir", "*.mlirbc"):
+        values = f", with --checkpoint={folder}" * bool(_matching(folder, "checkpoint"))
+        return f"name a file in it, such as {graphs[0]}{values}"
     if _matching(folder, "*.keras", "*.h5"):
         return f"it holds a Keras file: {_FROM_KERAS}"
     if _matching(folder, "checkpoint", "*.index"):
-        return f"it holds a checkpoint, which has weights but no signatures: {_FROM_CHECKPOINT}"
+        return f"it holds a checkpoint, which has weights but no graph: {_FROM_CHECKPOINT}"
     return "tf.saved_model.save(model, folder) or Keras's model.export(folder) writes one"
 
 

@@ -29,7 +29,7 @@ NAME = "tfcall.name"
 DEFAULT_SIGNATURE = "serving_default"
 # The node of a GraphDef that clients run once, before any other.
 TABLE_INITIALIZER = "init_all_tables"
-_MOST_LISTED = 20
+_MOST_LISTED, _MOST_SUGGESTED = 20, 5
 
 
 class Ends(NamedTuple):
@@ -162,3 +162,17 @@ def listing(names: Iterable[str]) -> str:
     quoted = [f"'{name}'" for name in names]
     rest = len(quoted) - _MOST_LISTED
     return ", ".join(quoted[:_MOST_LISTED]) + (f" and {rest} more" if rest > 0 else "") or "none"
+
+
+def unknown_name(flag: str, name: str, known: Iterable[str], what: str = "tensor") -> str:
+    """The message for a name that is none of those known."""
+    from difflib import get_close_matches
+
+    names, lowered = [*dict.fromkeys(known)], split_tensor_name(name)[0].lower()
+    containing = sorted([each for each in names if lowered in each.lower()], key=len)
+    nearest = containing[:_MOST_SUGGESTED] or get_close_matches(name, names, _MOST_SUGGESTED)
+    if nearest:
+        hint = f"the nearest {'is' if len(nearest) == 1 else 'are'} {listing(nearest)}"
+    else:
+        hint = "--list-tensors shows them" if what == "tensor" else f"there are {listing(names)}"
+    return f"{flag} names '{name}', which is no {what} of this model; {hint}"

@@ -18,6 +18,8 @@ STANDARD_STREAM = "-"
 _SMALLEST_MAPPED = 1 << 20
 _BUFFER_SIZE = 1 << 16
 _MOST_LINKS = 40
+# Each system has only one of these: Windows turns line ends otherwise, and Unix adopts a terminal.
+_FOR_WRITING = os.O_WRONLY | getattr(os, "O_BINARY", 0) | getattr(os, "O_NOCTTY", 0)
 
 
 @contextmanager
@@ -46,6 +48,9 @@ def read_bytes(path: str) -> Buffer:
 
 def _may_be_overwritten(path: str, status: os.stat_result) -> bool:
     """Whether a result would be copied into this very file, and so change what was mapped from it."""
+    if not hasattr(os, "geteuid"):
+        # Windows replaces no file that is mapped.
+        return os.access(path, os.W_OK)
     folder = os.path.dirname(os.path.realpath(path))
     is_own = os.geteuid() == 0 or (status.st_uid, status.st_gid) == (os.geteuid(), os.getegid())
     is_renamed = is_own and os.access(folder, os.W_OK) and os.stat(folder).st_dev == status.st_dev
@@ -77,13 +82,18 @@ def is_terminal(path: str) -> bool:
         return os.isatty(descriptor)
     with suppress(OSError):
         if stat.S_ISCHR(os.stat(path).st_mode):
-            with open(os.open(path, os.O_WRONLY | os.O_NOCTTY), "wb") as device:
+            with open(os.open(path, _FOR_WRITING), "wb") as device:
                 return device.isatty()
     return False
 
 
 def names_folder(path: str) -> bool:
     return os.path.basename(path) in ("", os.curdir, os.pardir)
+
+
+def is_within(path: str, outer: str) -> bool:
+    """Whether it is that file or folder, or lies in it."""
+    return os.path.join(os.path.realpath(path), "").startswith(os.path.join(os.path.realpath(outer), ""))
 
 
 def check_writable(path: str) -> None:
@@ -136,7 +146,7 @@ def copy_access(old: str, new: str) -> bool:
     wanted, found = os.stat(old), os.stat(new)
     try:
         os.chmod(new, stat.S_IMODE(wanted.st_mode))
-        if (wanted.st_uid, wanted.st_gid) != (found.st_uid, found.st_gid):
+        if hasattr(os, "chown") and (wanted.st_uid, wanted.st_gid) != (found.st_uid, found.st_gid):
             os.chown(new, wanted.st_uid, wanted.st_gid)
     except PermissionError:
         return False
@@ -160,7 +170,7 @@ def _replacing(target: str) -> Iterator[BinaryIO]:
 
     with ending_with(remove):
         mode = 0o600 if exists else 0o666
-        with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb", _BUFFER_SIZE) as file:
+        with open(os.open(scratch, _FOR_WRITING | os.O_CREAT | os.O_EXCL, mode), "wb", _BUFFER_SIZE) as file:
             yield file
             if exists:
                 file.flush()
@@ -188,7 +198,7 @@ def _overwrite(scratch: str, target: str) -> None:
     has_room = is_done = False
 
     def copy_from(offset: int) -> None:
-        with open(scratch, "rb") as source, open(os.open(target, os.O_WRONLY), "wb") as file:
+        with open(scratch, "rb") as source, open(os.open(target, _FOR_WRITING), "wb") as file:
             source.seek(offset)
             file.seek(offset)
             copyfileobj(source, file)

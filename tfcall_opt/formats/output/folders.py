@@ -10,19 +10,28 @@ from contextlib import contextmanager, suppress
 
 from tfcall_opt.formats.detect import SAVED_MODEL_FILES
 from tfcall_opt.formats.output.cleanup import ending_with
-from tfcall_opt.formats.output.files import check_writable, copy_access, is_stream, reporting, scratch_in
+from tfcall_opt.formats.output.files import (
+    check_writable,
+    copy_access,
+    is_stream,
+    is_within,
+    reporting,
+    scratch_in,
+)
 from tfcall_opt.ir.diagnostics import OptError
 
-_PART_OF_MODEL = re.compile(
-    r"saved_model\.pb(txt)?|(fingerprint|keras_metadata|tfhub_module)\.pb|assets(\.extra)?(/.*)?"
-    r"|variables(/variables\.(index|data-\d+-of-\d+))?|debug(/saved_model_debug_info\.pb)?",
-    re.DOTALL,
-)
+# Any result stands in for all of these: the graph, its hash, and the checkpoint.
+_ALWAYS_REPLACED = r"saved_model\.pb(txt)?|fingerprint\.pb|variables(/variables\.(index|data-\d+-of-\d+))?"
+_ASSETS = r"(?s:assets(\.extra)?(/.*)?)"
+_NEVER_WRITTEN = r"(keras_metadata|tfhub_module)\.pb|debug/saved_model_debug_info\.pb"
+_PART_OF_MODEL = re.compile(f"{_ALWAYS_REPLACED}|{_ASSETS}|{_NEVER_WRITTEN}|debug")
 
 
 def is_part_of_model(path: str, folder: str) -> bool:
+    if not is_within(path, folder):
+        return False
     relative = os.path.relpath(os.path.realpath(path), os.path.realpath(folder))
-    return bool(_PART_OF_MODEL.fullmatch(relative))
+    return bool(_PART_OF_MODEL.fullmatch(relative.replace(os.sep, "/")))
 
 
 def check_folder_target(path: str) -> None:
@@ -43,8 +52,29 @@ def check_folder_target(path: str) -> None:
                     f"will not replace {path}: it holds {entry}, which is no part of a SavedModel;"
                     " name a new or empty folder"
                 )
+            if re.fullmatch(_NEVER_WRITTEN, entry):
+                raise _would_delete(path, entry)
             if entry in SAVED_MODEL_FILES:
                 check_writable(os.path.join(path, entry))
+
+
+def _would_delete(folder: str, entry: str) -> OptError:
+    return OptError(
+        f"will not replace {folder}: the result has no {entry}, so that file would be lost;"
+        " name a new or empty folder, or remove the file"
+    )
+
+
+def _refuse_losses(path: str, new: str, scratch: str) -> None:
+    for entry in _entries(path, ""):
+        old = os.path.join(path, entry)
+        is_file = not is_within(old, scratch) and (os.path.islink(old) or not os.path.isdir(old))
+        if (
+            is_file
+            and not re.fullmatch(_ALWAYS_REPLACED, entry)
+            and not os.path.exists(os.path.join(new, entry))
+        ):
+            raise _would_delete(path, entry)
 
 
 def _entries(folder: str, prefix: str) -> Iterator[str]:
@@ -83,6 +113,7 @@ def replacing_folder(path: str) -> Iterator[str]:
             os.makedirs(new)
             yield new
             if exists:
+                _refuse_losses(path, new, scratch)
                 _take_over(target, new)
             if stays:
                 os.mkdir(old)
@@ -104,7 +135,7 @@ def _take_over(old: str, new: str) -> None:
     for entry in reversed(["", *_entries(new, "")]):
         path = os.path.join(new, entry)
         if os.path.isfile(path):
-            with open(path, "rb") as file:
+            with open(path, "r+b") as file:
                 os.fsync(file.fileno())
         with suppress(FileNotFoundError, NotADirectoryError):
             copy_access(os.path.join(old, entry), path)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+# On the module of a GraphDef that no pass has run on: each "Op.attribute" that it gave its default value.
+STATED_DEFAULTS = "tfcall.stated_defaults"
 # As the only tag: the MetaGraph that has none.
 UNTAGGED = ""
 
@@ -27,3 +29,25 @@ class ModelChoice(NamedTuple):
     @property
     def cuts(self) -> bool:
         return bool(self.inputs or self.outputs)
+
+    @property
+    def edits(self) -> bool:
+        return bool(self.cuts or self.constants or self.renames)
+
+    @property
+    def wants_one_signature(self) -> bool:
+        """A cut finds its signature by itself."""
+        return self.for_graphdef and not self.cuts
+
+
+def parse_value(text: str) -> object:
+    """What follows `NAME=` on the command line: a .npy file, JSON, or else a string without its quotes."""
+    import json
+    from pathlib import Path
+
+    if text.endswith(".npy"):
+        return Path(text)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

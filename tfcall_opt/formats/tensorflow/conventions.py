@@ -13,10 +13,8 @@ from tfcall_opt.ir.attributes import ArrayAttr, DictAttr, StringAttr
 PREFIX = "tfcall."
 # On the module.
 TAGS = "tfcall.tags"
-FOLDER = "tfcall.folder"  # where the asset files are
+LEFT_OUT = "tfcall.left_out"  # what the model had besides, in words
 CUSTOM_OPS = "tfcall.custom_ops"  # a serialized OpList
-# Until a pass runs on a GraphDef: each "Op.attribute" that it gave its default value.
-STATED_DEFAULTS = "tfcall.stated_defaults"
 VERSIONS = "tf.versions"
 # On a function.
 METHOD_NAME = "tfcall.method_name"
@@ -26,6 +24,7 @@ IS_STATEFUL = "tf.signature.is_stateful"
 GRADIENT = "tf.gradient"
 # On an argument or result.
 DEFAULT = "tfcall.default"  # the value of a PlaceholderWithDefault that is an input
+COMPUTED_DEFAULT = "tfcall.computed_default"  # the function that gives it, from other inputs
 SIGNATURE_DEFAULT = "tfcall.signature_default"  # from SignatureDef.defaults
 # On an op.
 NAMED_BY_NODE = "tfcall.named_by_node"  # its shared_name was empty (true) or absent (false)

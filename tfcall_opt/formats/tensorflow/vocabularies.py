@@ -11,7 +11,7 @@ from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.locations import NodeLocation
 from tfcall_opt.ir.spelling import Attribute, to_bytes
-from tfcall_opt.ir.types import FloatType, TensorType, Type
+from tfcall_opt.ir.types import I32, FloatType, TensorType, Type
 
 _WHOLE_LINE, _LINE_NUMBER = -2, -1
 
@@ -46,4 +46,6 @@ def _column(lines: list[bytes], index: int, op: Operation, element: Type) -> Att
     if element is STRING:
         return tensor_from_strings(TensorType((len(lines),), STRING), lines)
     numbers = [*map(float if isinstance(element, FloatType) else int, lines)]
-    return DenseAttr.from_array(numpy.array(numbers, element.dtype), element)
+    # TensorFlow adds the offset to a column of int32, and to no other.
+    offset = op.attribute("offset") if element is I32 else 0
+    return DenseAttr.from_array(numpy.array([number + offset for number in numbers], element.dtype), element)

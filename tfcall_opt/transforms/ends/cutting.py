@@ -14,6 +14,7 @@ from tfcall_opt.dialects.tf.signatures import (
     is_traced,
     listing,
     signatures_of,
+    unknown_name,
 )
 from tfcall_opt.inline.schedule import InlineOptions
 from tfcall_opt.ir.context import Context
@@ -22,7 +23,7 @@ from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.symbols import PRIVATE, function_type
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
 from tfcall_opt.transforms.ends.editing import End, ends_named, ends_of, set_ends
-from tfcall_opt.transforms.ends.names import Names, Spot, unknown_name
+from tfcall_opt.transforms.ends.names import Names, Spot
 from tfcall_opt.transforms.ends.reaching import fed, fetched, with_own_callees
 from tfcall_opt.transforms.flattening import flatten
 from tfcall_opt.transforms.initializers import drop_unused_state

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.control_flow import BRANCHES
 from tfcall_opt.dialects.tf.ops import build_constant, hand_over_uses
-from tfcall_opt.dialects.tf.signatures import signatures_of
+from tfcall_opt.dialects.tf.signatures import signatures_of, unknown_name
 from tfcall_opt.dialects.tf.types import plain_element
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
@@ -16,7 +16,7 @@ from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
 from tfcall_opt.ir.spelling import from_bytes
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.transforms.ends.editing import ends_named, ends_of, set_ends
-from tfcall_opt.transforms.ends.names import Names, unknown_name
+from tfcall_opt.transforms.ends.names import Names
 from tfcall_opt.transforms.ends.values import array_for
 from tfcall_opt.transforms.flattening import flatten
 from tfcall_opt.transforms.simplify.simplifier import resolve_constants

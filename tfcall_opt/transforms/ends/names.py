@@ -6,15 +6,14 @@ may be left off the front for as long as that leaves no doubt.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.control_flow import bodies_of
 from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT
 from tfcall_opt.dialects.tf.executor.ops import GRAPH, ISLAND, SOURCE, wrapped_op
 from tfcall_opt.dialects.tf.ops import LOCAL_CALLS
-from tfcall_opt.dialects.tf.signatures import NAME, listing, signatures_of, split_tensor_name
+from tfcall_opt.dialects.tf.signatures import NAME, signatures_of, split_tensor_name
 from tfcall_opt.dialects.tf.types import is_resource, plain_element
 from tfcall_opt.dialects.upstream.func.ops import CALL
 from tfcall_opt.inline.schedule import MAX_OPS
@@ -26,7 +25,6 @@ from tfcall_opt.ir.location_attributes import CallSiteLoc, name_in
 from tfcall_opt.ir.types import Shape, TensorType
 from tfcall_opt.transforms.ends.editing import ends_of
 
-_MOST_SUGGESTED = 5
 _LOOP_DEPTH = {"tf_executor.Enter": 1, "tf_executor.Exit": -1}
 
 
@@ -104,18 +102,6 @@ class Names:
                     spelled = _spelled(name, index)
                     yield f"{name}:0" if spelled in keys else spelled, _kind(node.op), value
         yield from ((end.key, _kind(_maker(end.value)), end.value) for end in self.outputs)
-
-
-def unknown_name(flag: str, name: str, known: Iterable[str], what: str = "tensor") -> str:
-    """The message for a name that is none of those known."""
-    names, lowered = [*dict.fromkeys(known)], split_tensor_name(name)[0].lower()
-    containing = sorted([each for each in names if lowered in each.lower()], key=len)
-    nearest = containing[:_MOST_SUGGESTED] or get_close_matches(name, names, _MOST_SUGGESTED)
-    if nearest:
-        hint = f"the nearest {'is' if len(nearest) == 1 else 'are'} {listing(nearest)}"
-    else:
-        hint = "--list-tensors shows them" if what == "tensor" else f"there are {listing(names)}"
-    return f"{flag} names '{name}', which is no {what} of this model; {hint}"
 
 
 def _spelled(node: str, index: int) -> str:

@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.saved_model import SEMANTICS
-from tfcall_opt.dialects.tf.signatures import signatures_of
+from tfcall_opt.dialects.tf.signatures import signatures_of, unknown_name
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.transforms.ends.editing import End, ends_named, ends_of, set_ends
-from tfcall_opt.transforms.ends.names import unknown_name
 
 _NODE_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_./-]*")
 
@@ -21,6 +20,10 @@ def rename(module: Operation, renames: Sequence[tuple[str, str]]) -> None:
     ends = {function: ends_of(function) for function in signatures_of(module).values()}
     new_names: dict[tuple[Operation, int, End], str] = {}
     for old, new in renames:
+        if not new or "," in new:
+            raise OptError(
+                f"--rename gives '{new}', but a name is not empty and has no comma", module.location
+            )
         if SEMANTICS not in module.attrs and not _NODE_NAME.fullmatch(new):
             message = f"--rename gives '{new}', but a node's name has only letters, digits and . _ - /"
             raise OptError(f"{message}, and starts with a letter or digit", module.location)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT, BY_NAME
@@ -17,16 +15,6 @@ if TYPE_CHECKING:
 
 # By numpy's letter for the kind of a dtype: the kinds of values that it takes.
 _ACCEPTED = {"b": "b", "i": "iuf", "u": "iuf", "f": "iuf", "c": "iufc"}
-
-
-def parse_value(text: str) -> object:
-    """What follows `NAME=` on the command line: a .npy file, JSON, or else a string without its quotes."""
-    if text.endswith(".npy"):
-        return Path(text)
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
 
 
 def array_for(value: object, type: Type) -> numpy.ndarray[Any, Any]:

@@ -46,3 +46,8 @@ def feed_at(
     if shape is None and declared:
         shape = declared.shape
     return Feed(tensor, TensorType(shape, plain_element(template.types[index])), DictAttr.of(all_attrs))
+
+
+def has_computed_default(feed: Feed) -> bool:
+    node = feed.tensor[0]
+    return node.op == "PlaceholderWithDefault" and bool(node.data) and conventions.DEFAULT not in feed.attrs

@@ -10,12 +10,13 @@ from collections.abc import Mapping, Sequence
 
 from tfcall_opt.dialects.tf.signatures import ENTRY, TABLE_INITIALIZER, Ends
 from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.choice import ModelChoice
+from tfcall_opt.formats.tensorflow.choice import STATED_DEFAULTS, ModelChoice
 from tfcall_opt.formats.tensorflow.definitions import BACK_EDGES, PLACEHOLDERS
 from tfcall_opt.formats.tensorflow.proto.schema import Message
 from tfcall_opt.formats.tensorflow.read.feeds import feed_at
 from tfcall_opt.formats.tensorflow.read.importer import Cut, Fetch, Importer
 from tfcall_opt.formats.tensorflow.read.stored import SourceNode, Tensor
+from tfcall_opt.formats.tensorflow.read.training import has_nodes, refuse_unknown_nodes
 from tfcall_opt.formats.tensorflow.read.undefined import type_undefined_ops
 from tfcall_opt.formats.tensorflow.write.ordering import has_lasting_effect, ordered_effects
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, UNIT
@@ -33,6 +34,11 @@ def import_graphdef(proto: Message, file: str, context: Context, choice: ModelCh
     importer = Importer(proto, file, context, trusts_shapes=False, lifted=choice.lifted)
     if not importer.graph.nodes:
         raise OptError("this GraphDef has no nodes", importer.location)
+    if not has_nodes(importer.graph, (*choice.inputs, *choice.outputs)):
+        refuse_unknown_nodes(importer, choice)
+        # The name may be inside a call, where the module is cut once it has been read.
+        choice = choice._replace(inputs=(), outputs=())
+        importer.lifted = False
     reader = _Reader(importer, choice)
     ends = reader.chosen_outputs() if choice.outputs else reader.unused_outputs()
     keeps_all = not choice.outputs and not choice.inputs
@@ -55,7 +61,7 @@ def import_graphdef(proto: Message, file: str, context: Context, choice: ModelCh
         for name, part in zip(names, parts, strict=True):
             importer.module.body.insert(reader.add(name, part)[0], first)
     stated = conventions.strings_attribute(sorted(importer.templates.stated_defaults))
-    return importer.finish({conventions.STATED_DEFAULTS: stated})
+    return importer.finish({STATED_DEFAULTS: stated})
 
 
 class _Reader:

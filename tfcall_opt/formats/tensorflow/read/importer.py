@@ -11,10 +11,11 @@ from tfcall_opt.dialects.tf.types import ShapeAttr, is_resource
 from tfcall_opt.dialects.upstream.builtin import MODULE
 from tfcall_opt.dialects.upstream.func.ops import FUNC, RETURN, signature_attributes
 from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.conventions import OUTPUT_SHAPES
+from tfcall_opt.formats.tensorflow.conventions import OUTPUT_SHAPES, strings_attribute
 from tfcall_opt.formats.tensorflow.definitions import OpList, plain_element
 from tfcall_opt.formats.tensorflow.proto.schema import Message
 from tfcall_opt.formats.tensorflow.proto.tensors import element_from_dtype
+from tfcall_opt.formats.tensorflow.read import left_out
 from tfcall_opt.formats.tensorflow.read.bodies import Body, can_lift
 from tfcall_opt.formats.tensorflow.read.instances import instantiate_generic_functions
 from tfcall_opt.formats.tensorflow.read.stored import SourceGraph, SourceNode, Tensor
@@ -79,7 +80,7 @@ class Importer:
         lifted: bool,
     ) -> None:
         self._proto = proto
-        self._lifted = lifted
+        self.lifted = lifted
         self.context = context
         self.location = NodeLocation(file)
         try:
@@ -91,6 +92,7 @@ class Importer:
         self._custom_ops = {op.name: op for op in custom_ops}
         self._cuts: dict[str, Cut] = {}
         self._imported: set[str] = set()
+        self._fed: list[SourceNode] = []
         self.graph = SourceGraph(proto.node, self.location)
         self.templates = Templates(self.functions, self._custom_ops, proto.versions.producer, trusts_shapes)
         self.module = Operation(MODULE, location=self.location, regions=[Region(Block())])
@@ -102,8 +104,9 @@ class Importer:
         """With `flat`, as plain ops and with calls expanded, as far as v1 control flow allows."""
         block, location = Block(), NodeLocation(self.location.file, "", name)
         arguments = [block.add_argument(feed.type, feed.tensor[0].location) for feed in part.feeds]
+        self._fed += [feed.tensor[0] for feed in part.feeds]
         body, tensors = self._body(block, part, arguments), [fetch.tensor for fetch in part.fetches]
-        if (flat or self._lifted) and can_lift(part.nodes):
+        if (flat or self.lifted) and can_lift(part.nodes):
             body.add_in_order(part.nodes, partial(self._expand, block, ()) if flat else None)
             results = body.values(tensors)
         else:
@@ -228,8 +231,12 @@ class Importer:
         tensor = graph.tensor(proto.ret[result.name], f"result '{result.name}'")
         return Fetch(tensor, _element(result), DictAttr.of({conventions.NAME: StringAttr(result.name)}))
 
-    def finish(self, attrs: Mapping[str, Attribute]) -> Operation:
+    def finish(self, attrs: Mapping[str, Attribute], lost: Sequence[str] = ()) -> Operation:
+        """`lost` says what else of the model is left out."""
         versions, all_attrs = self._proto.versions, dict(attrs)
+        twins = left_out.twins(self.functions, self._imported)
+        if lost := [*lost, *twins, *left_out.placeholder_controls(self._fed)]:
+            all_attrs[conventions.LEFT_OUT] = strings_attribute(lost)
         all_attrs[conventions.VERSIONS] = DictAttr.of(
             {
                 "bad_consumers": ArrayAttr(tuple([IntegerAttr(n, I32) for n in versions.bad_consumers])),

@@ -1,4 +1,4 @@
-"""Reading SavedModels and GraphDefs. The caller verifies the module."""
+"""Reading SavedModels, GraphDefs and training checkpoints. The caller verifies the module."""
 
 from __future__ import annotations
 
@@ -7,9 +7,16 @@ from typing import Any
 
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import map_file
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
-from tfcall_opt.formats.tensorflow.proto.schema import GraphDef, Message, SavedModel, parse_binary, parse_text
+from tfcall_opt.formats.tensorflow.proto.schema import (
+    GraphDef,
+    Message,
+    MetaGraphDef,
+    SavedModel,
+    parse_binary,
+    parse_text,
+)
 from tfcall_opt.formats.tensorflow.read.graphdef_reader import import_graphdef
-from tfcall_opt.formats.tensorflow.read.saved_model_reader import import_saved_model
+from tfcall_opt.formats.tensorflow.read.saved_model_reader import import_saved_model, import_training_graph
 from tfcall_opt.ir.blob import Buffer
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
@@ -38,7 +45,18 @@ def _open_saved_model(path: str) -> tuple[Message, str]:
 def read_graphdef(
     data: Buffer, name: str, context: Context, choice: ModelChoice, *, is_text: bool
 ) -> Operation:
-    return import_graphdef(_parse(GraphDef, data, name, is_text=is_text), name, context, choice)
+    proto = _parse(GraphDef, data, name, is_text=is_text)
+    if choice.checkpoint:
+        return import_training_graph(MetaGraphDef(graph_def=proto), name, context, choice, choice.checkpoint)
+    return import_graphdef(proto, name, context, choice)
+
+
+def read_checkpoint(
+    data: Buffer, name: str, context: Context, choice: ModelChoice, *, is_text: bool
+) -> Operation:
+    """`name` is the .meta file, and `data` what it holds."""
+    meta = _parse(MetaGraphDef, data, name, is_text=is_text)
+    return import_training_graph(meta, name, context, choice, choice.checkpoint or os.path.splitext(name)[0])
 
 
 def _parse(kind: Any, data: Buffer, name: str, *, is_text: bool) -> Message:

@@ -6,33 +6,33 @@ from collections.abc import Iterable
 
 from tfcall_opt.dialects.tf.ops import build_constant
 from tfcall_opt.dialects.tf.signatures import split_tensor_name
-from tfcall_opt.dialects.tf.types import is_reference
+from tfcall_opt.dialects.tf.types import is_reference, plain_element
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import Checkpoint
-from tfcall_opt.formats.tensorflow.definitions import plain_element
-from tfcall_opt.formats.tensorflow.proto.schema import Message, NodeDef
+from tfcall_opt.formats.tensorflow.definitions import VARIABLES
+from tfcall_opt.formats.tensorflow.proto.schema import Message, NodeDef, VariableDef
 from tfcall_opt.formats.tensorflow.proto.tensors import STRING, dtype_number, stored_type, tensor_items
 from tfcall_opt.formats.tensorflow.read.stored import SourceGraph, SourceNode
 from tfcall_opt.ir.builder import Builder
+from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.elements import DenseStringsAttr
 from tfcall_opt.ir.spelling import from_bytes, to_bytes
 from tfcall_opt.ir.types import FunctionType, element_of
+from tfcall_opt.transforms.unused import erase_unused_ops
 
 
-def drop_plumbing(function: Operation) -> None:
-    """What a flat initializer does not need: Identity and NoOp, and pure ops that nothing uses."""
-    for op in reversed(function.body):
+def drop_plumbing(function: Operation, context: Context) -> None:
+    """The writer finds a variable's value as the constant that is assigned, with no Identity between."""
+    for op in function.body:
         is_forward = op.name == "tf.Identity" and not is_reference(element_of(op.operands[0].type))
         if is_forward and all(user.info.dialect == "tf" for user in op.result.users()):
             op.replace_with(op.operands)
-        elif op.info.effects == "none" and not (op.is_used() or op.info.is_terminator or op.attrs.symbols):
-            op.erase()
+    erase_unused_ops(function.body, context)
 
 
-def fill_from_checkpoint(function: Operation, prefix: str) -> None:
+def fill_from_checkpoint(function: Operation, prefix: str, context: Context) -> None:
     """`function` is flat, and takes the checkpoint's name. Afterwards it takes nothing."""
-    drop_plumbing(function)
     checkpoint = None
     for restore in [op for op in function.body if op.name == "tf.RestoreV2"]:
         names, slices = (_strings(restore, operand) for operand in restore.operands[1:])
@@ -49,7 +49,7 @@ def fill_from_checkpoint(function: Operation, prefix: str) -> None:
                     )
                 result.replace_uses(build_constant(build, tensor, type))
         restore.erase()
-    drop_plumbing(function)
+    drop_plumbing(function, context)
     for user in function.body.arguments[0].users():
         raise OptError(
             f"this {user.name} restores the model in a way that only TensorFlow can follow:"
@@ -65,6 +65,18 @@ def _strings(restore: Operation, operand: Value) -> list[str]:
     if value is None or value.type.size != len(restore.results):
         raise OptError("this RestoreV2 needs a constant name and slice for each tensor", restore.location)
     return [*map(from_bytes, tensor_items(value))]
+
+
+def saver_by_names(
+    graph: SourceGraph, used: Iterable[SourceNode], prefix: str
+) -> tuple[SourceNode, SourceNode]:
+    """For a GraphDef: restore the used variables by their nodes' names, or else as its own saver does."""
+    names = [node.name for node in used if node.op in VARIABLES]
+    own, checkpoint = graph.nodes.get("save/restore_all"), Checkpoint(prefix)
+    reads = [node for node in graph.needed([own] if own else []) if node.op == "RestoreV2" and node.data]
+    if own and reads and not all(name in checkpoint for name in names):
+        return reads[0].data[0][0], own
+    return add_default_saver(graph, [VariableDef(variable_name=name) for name in names])
 
 
 def add_default_saver(graph: SourceGraph, variables: Iterable[Message]) -> tuple[SourceNode, SourceNode]:

@@ -76,6 +76,10 @@ class Templates:
                     raise node.error(f"in this {node.op}, {error}") from None
             if owns_state(node.op):
                 template = _with_shared_name(template, node)
+            elif node.op == "TemporaryVariable" and not conventions.string_in(template.attrs, "var_name"):
+                template = template._replace(
+                    attrs=template.attrs.updated({"var_name": StringAttr(node.name)})
+                )
             elif _is_known_by_name(template, node):
                 template = template._replace(attrs=template.attrs.updated({NAME: StringAttr(node.name)}))
             node.template = template

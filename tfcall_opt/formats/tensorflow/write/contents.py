@@ -5,7 +5,8 @@ from __future__ import annotations
 from tfcall_opt.dialects.tf import saved_model
 from tfcall_opt.dialects.tf.signatures import ENTRY, bindings_of, initializers_of, is_traced
 from tfcall_opt.dialects.tf.types import is_resource
-from tfcall_opt.formats.tensorflow.conventions import string_in
+from tfcall_opt.formats.tensorflow import conventions
+from tfcall_opt.formats.tensorflow.conventions import string_in, strings_in
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
@@ -27,7 +28,8 @@ class Contents:
         )
         self.inits = [function for function in initializers if function is not self.restore]
         functions = [op for op in members if has_body(op) and op not in initializers]
-        self.assets = [op for op in members if op.info is saved_model.ASSET]
+        # What the written model will lack, in words.
+        self.left_out = strings_in(root.attrs, conventions.LEFT_OUT)
         self.is_saved_model = saved_model.SEMANTICS in root.attrs
         self.public = [function for function in functions if visibility(function) == "public"]
         self.private = [function for function in functions if visibility(function) != "public"]

@@ -11,18 +11,24 @@ from tfcall_opt.dialects.tf.signatures import (
     choose_signatures,
     keys_of,
     signatures_of,
+    split_tensor_name,
     stated_ends,
 )
+from tfcall_opt.dialects.tf.state.initialization import Initialization
+from tfcall_opt.dialects.tf.state.variables import Variables
 from tfcall_opt.dialects.tf.types import is_reference, is_resource
+from tfcall_opt.formats.tensorflow.assets import file_name
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.formats.tensorflow.conventions import string_in
 from tfcall_opt.formats.tensorflow.definitions import VARIABLES
 from tfcall_opt.formats.tensorflow.proto.schema import GraphDef, Message
 from tfcall_opt.formats.tensorflow.write.contents import Contents
+from tfcall_opt.formats.tensorflow.write.defaults import add_computed_defaults
 from tfcall_opt.formats.tensorflow.write.entries import emit_entry
 from tfcall_opt.formats.tensorflow.write.exporter import Exporter
 from tfcall_opt.formats.tensorflow.write.nodes import state_name, valid_name
 from tfcall_opt.formats.tensorflow.write.tables import table_initializer
+from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.locations import Location
@@ -70,23 +76,40 @@ def _add_signature(exporter: Exporter, contents: Contents, function: Operation, 
     emitter, bindings = exporter.emitter(), bindings_of(function, exporter.context.symbols)
     for argument, bound in bindings.items():
         if argument.uses and bound.info is ASSET:
-            raise bound.error("is a file, which a GraphDef cannot hold; use --emit=saved-model")
+            raise _file_refusal(bound)
         if argument.uses:
             raise _refusal(symbol_name(bound) or "", bound.location)
-    emit_entry(emitter, function, _named_by_keys(exporter, function, keys_of(function)), {})
+    entry = emit_entry(emitter, function, _named_by_keys(exporter, function, keys_of(function)), {})
+    contents.left_out += add_computed_defaults(emitter, function, entry.inputs, exporter.context)
     exporter.graph.add(emitter.nodes)
     exporter.fill_library(proto)
     nodes = exporter.graph.nodes() + exporter.library_nodes
     for node in nodes:
         if node.kind.op in VARIABLES:
-            raise _refusal(string_in(node.kind.attrs, "shared_name") or node.name, node.location)
+            name = string_in(node.kind.attrs, "shared_name") or node.name
+            asset = _asset_held_by(name, contents.root, exporter.context)
+            raise _file_refusal(asset) if asset else _refusal(name, node.location)
     if any(is_resource(type) or is_reference(element_of(type)) for node in nodes for type in node.types):
         used = {state for node in nodes if (state := state_name(*node.kind[:2]))}
-        with table_initializer(contents, exporter.context, used) as initializer:
+        with table_initializer(contents.root, exporter.context, used) as initializer:
             emitter = exporter.emitter()
             if emit_entry(emitter, initializer, Ends(control_outputs=[TABLE_INITIALIZER]), {}).effects:
                 exporter.graph.add(emitter.nodes)
         exporter.fill_library(proto)
+
+
+def _asset_held_by(name: str, root: Operation, context: Context) -> Operation | None:
+    """TensorFlow 2 keeps the path of an asset in a variable."""
+    analysis = Variables(root, context.symbols)
+    initialization = Initialization(analysis, context)
+    origins = [initialization.final_origin(each) for each in analysis.variables if each.name == name]
+    bound = [found for f in analysis.initializers for found in bindings_of(f, context.symbols).items()]
+    return next((symbol for value, symbol in bound if value in origins and symbol.info is ASSET), None)
+
+
+def _file_refusal(asset: Operation) -> OptError:
+    message = f"'{file_name(asset)}' is a file, which a GraphDef cannot hold; use --emit=saved-model"
+    return OptError(message, asset.location)
 
 
 def _refusal(variable: str, location: Location) -> OptError:
@@ -98,18 +121,30 @@ def _refusal(variable: str, location: Location) -> OptError:
 
 
 def _named_by_keys(exporter: Exporter, function: Operation, keys: Ends) -> Ends:
-    taken: set[str] = set()
-
-    def node_name(key: str, suffix: str) -> str:
-        name = valid_name(key)
-        is_changed = name != key
-        while name in taken:
-            name += suffix
-        if is_changed:
+    names = node_names(keys)
+    for key, name in zip([*keys.inputs, *keys.outputs], [*names.inputs, *names.outputs], strict=True):
+        if _valid_tensor(key) != key:
             exporter.context.warn(f"no node can be named '{key}', so it is '{name}'", function.location)
-        taken.add(name)
-        return name
+    return names
 
-    return Ends(
-        [node_name(key, "_input") for key in keys.inputs], [node_name(key, "_output") for key in keys.outputs]
-    )
+
+def node_names(keys: Ends) -> Ends:
+    """What the inputs and outputs of a signature are called in a GraphDef."""
+    taken: set[tuple[str, int]] = set()
+
+    def tensor_name(key: str, suffix: str, other_nodes: set[str]) -> str:
+        node, index = split_tensor_name(_valid_tensor(key))
+        while (node, index) in taken or node in other_nodes:
+            node += suffix
+        taken.add((node, index))
+        return f"{node}:{index}" if index else node
+
+    inputs = [tensor_name(key, "_input", set()) for key in keys.inputs]
+    fed = {node for node, _ in taken}
+    return Ends(inputs, [tensor_name(key, "_output", fed) for key in keys.outputs])
+
+
+def _valid_tensor(key: str) -> str:
+    """A key such as `split:1` is the name of a node's later output."""
+    node, index = split_tensor_name(key)
+    return key if index and node == valid_name(node) else valid_name(key)

@@ -25,6 +25,7 @@ def graphdef_pieces(
     contents = Contents(root, context)
     exporter = Exporter(root, context, keeps_nodes=contents.is_graphdef, as_text=as_text)
     proto = export_graphdef(exporter, contents, choice)
+    _warn_of_losses(contents, context)
     return [schema.as_text(proto).encode()] if as_text else exporter.serialize(proto, _TOO_LARGE)
 
 
@@ -33,3 +34,9 @@ def write_saved_model(root: Operation, context: Context, choice: ModelChoice, fo
     context.forget_analyses()
     contents = Contents(root, context)
     SavedModelWriter(Exporter(root, context, keeps_nodes=False), contents, choice).write(folder)
+    _warn_of_losses(contents, context)
+
+
+def _warn_of_losses(contents: Contents, context: Context) -> None:
+    if contents.left_out:
+        context.warn(f"the result leaves out {'; '.join(dict.fromkeys(contents.left_out))}")

@@ -11,6 +11,7 @@ from tfcall_opt.dialects.tf.saved_model import SEMANTICS
 from tfcall_opt.dialects.tf.types import ShapeAttr, TfType, is_reference, is_resource
 from tfcall_opt.dialects.upstream.func.ops import CALL, result_attributes
 from tfcall_opt.formats.tensorflow import conventions
+from tfcall_opt.formats.tensorflow.choice import STATED_DEFAULTS
 from tfcall_opt.formats.tensorflow.conventions import NAMED_BY_NODE, OUTPUT_SHAPES, string_in, strings_in
 from tfcall_opt.formats.tensorflow.definitions import (
     EXECUTOR_OPS,
@@ -75,8 +76,8 @@ def result_names(function: Operation) -> list[str]:
 class Kinds:
     def __init__(self, root: Operation, context: Context) -> None:
         self._context = context
-        self._is_copy = conventions.STATED_DEFAULTS in root.attrs and SEMANTICS not in root.attrs
-        self._stated_defaults = {*strings_in(root.attrs, conventions.STATED_DEFAULTS)}
+        self._is_copy = STATED_DEFAULTS in root.attrs and SEMANTICS not in root.attrs
+        self._stated_defaults = {*strings_in(root.attrs, STATED_DEFAULTS)}
         self._known: dict[object, Kind] = {}
         try:
             self.custom_ops = parse_binary(OpList, to_bytes(string_in(root.attrs, conventions.CUSTOM_OPS)))

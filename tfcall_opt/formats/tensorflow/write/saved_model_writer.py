@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from contextlib import nullcontext
+from pathlib import Path
 
 from tfcall_opt.dialects.tf.saved_model import ASSET, BOUND_INPUT
 from tfcall_opt.dialects.tf.signatures import (
@@ -18,7 +20,8 @@ from tfcall_opt.dialects.tf.signatures import (
 from tfcall_opt.dialects.tf.types import ShapeAttr, TfType
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes, result_attributes
 from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.assets import copy_files, files_to_copy, model_folder, name_in_assets
+from tfcall_opt.formats.tensorflow.asset_folder import FOLDER, model_folder
+from tfcall_opt.formats.tensorflow.assets import copy_files, files_to_copy, name_in_assets
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import write_checkpoint
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.formats.tensorflow.conventions import string_in, strings_in
@@ -27,6 +30,7 @@ from tfcall_opt.formats.tensorflow.proto.schema import Message, SavedModel
 from tfcall_opt.formats.tensorflow.proto.tensors import STRING, dtype_number, tensor_to_proto
 from tfcall_opt.formats.tensorflow.signature_defs import fill_infos
 from tfcall_opt.formats.tensorflow.write.contents import Contents
+from tfcall_opt.formats.tensorflow.write.defaults import add_computed_defaults
 from tfcall_opt.formats.tensorflow.write.emitting import Emitter
 from tfcall_opt.formats.tensorflow.write.entries import Entry, constant, emit_entry, placeholder
 from tfcall_opt.formats.tensorflow.write.exporter import Exporter
@@ -42,6 +46,8 @@ from tfcall_opt.formats.tensorflow.write.nodes import (
     valid_name,
 )
 from tfcall_opt.formats.tensorflow.write.saver import Saver, made_node
+from tfcall_opt.formats.tensorflow.write.tables import without_tables
+from tfcall_opt.formats.tensorflow.write.warmup import WARMUP_FILE, answerable_requests
 from tfcall_opt.ir.attributes import DictAttr, StringAttr
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.diagnostics import OptError
@@ -72,8 +78,9 @@ class SavedModelWriter:
         in_order = sorted(signatures, key=lambda key: key != DEFAULT_SIGNATURE)
         entries = {key: self._add_signature(key, signatures[key]) for key in in_order}
         served = self._graph.nodes()
-        init = self._add_init(inits)
-        saver = self._add_saver()
+        restore = self._contents.restore
+        with without_tables(restore) if restore else nullcontext((None, [])) as (rest, fills):
+            init, saver = self._add_init([*fills, *inits]), self._add_saver(rest)
         if conventions.TAGS not in self._root.attrs:
             self._refuse_unset_variables(served)
         exporter.fill_library(meta.graph_def)
@@ -85,20 +92,25 @@ class SavedModelWriter:
         for key, entry in entries.items():
             self._describe_signature(signatures[key], entry, meta.signature_def[key])
         self._describe_loading(meta, init, saver)
-        serialized, files = (
-            exporter.serialize(model, _TOO_LARGE),
-            files_to_copy(self._root, self._contents.assets),
-        )
-        if conventions.FOLDER in self._root.attrs and not os.path.isdir(source := model_folder(self._root)):
-            exporter.context.warn(
-                f"{source} is gone, so the files of its assets.extra are not kept", self._root.location
-            )
+        serialized = exporter.serialize(model, _TOO_LARGE)
+        self._write_assets(folder, meta)
         os.mkdir(os.path.join(folder, "variables"))
         if saver:
             write_checkpoint(os.path.join(folder, "variables", "variables"), saver.tensors)
-        copy_files(files, folder)
         with open(os.path.join(folder, "saved_model.pb"), "wb") as file:
             file.writelines(serialized)
+
+    def _write_assets(self, folder: str, meta: Message) -> None:
+        files = files_to_copy(self._root, self._exporter.context)
+        if FOLDER in self._root.attrs and not os.path.isdir(source := model_folder(self._root)):
+            self._contents.left_out.append(f"any assets.extra of {os.path.normpath(source)}, which is gone")
+        copy_files(files, folder)
+        if os.path.isfile(path := os.path.join(folder, WARMUP_FILE)):
+            kept, lost = answerable_requests(Path(path).read_bytes(), meta.signature_def)
+            if lost:
+                Path(path).write_bytes(kept)
+                requests = f"{lost} warm-up request{'s' * (lost > 1)}"
+                self._contents.left_out.append(f"{requests} for a signature that is gone or changed")
 
     def _functions(self) -> tuple[dict[str, Operation], list[Operation]]:
         """The signatures, and what runs at loading. Of a GraphDef, only what gives results is served."""
@@ -120,6 +132,9 @@ class SavedModelWriter:
         fallback = Ends(*[[valid_name(f"{key}_{name}") for name in names] for names in keys[:2]])
         ends = Ends(*stated_ends(function, fallback)[:2])
         entry = emit_entry(emitter, function, ends, self._bind(emitter, function, is_fed_assets=False))
+        self._contents.left_out += add_computed_defaults(
+            emitter, function, entry.inputs, self._exporter.context
+        )
         self._graph.add(emitter.nodes)
         return entry
 
@@ -190,8 +205,7 @@ class SavedModelWriter:
         self._graph.add([*nodes, *paths, init])
         return init
 
-    def _add_saver(self) -> Saver | None:
-        restore = self._contents.restore
+    def _add_saver(self, restore: Operation | None) -> Saver | None:
         nodes, effects = self._run_initializer(restore, [], is_fed_assets=False) if restore else ([], [])
         for symbol, variable in self._variables.items():
             if symbol.info is not ASSET:
@@ -248,7 +262,7 @@ class SavedModelWriter:
     def _describe_loading(self, meta: Message, init: Node | None, saver: Saver | None) -> None:
         attrs, info = self._root.attrs, meta.meta_info_def
         stated = strings_in(attrs, conventions.TAGS) if conventions.TAGS in attrs else ["serve"]
-        info.tags.extend(self._choice.tags or stated)
+        info.tags.extend(filter(None, self._choice.tags or stated))
         info.stripped_op_list.CopyFrom(self._exporter.kinds.custom_ops)
         info.stripped_default_attrs = True
         if saver:

@@ -1,24 +1,28 @@
-"""Filling a GraphDef's tables: what a model's initializers do to them, with no variable or file left."""
+"""Filling tables from constants: those of a GraphDef, and those that a SavedModel restored."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from tfcall_opt.dialects.tf.ops import build_constant, tf
+from tfcall_opt.analysis.effects import effects_of
 from tfcall_opt.dialects.tf.saved_model import ASSET
 from tfcall_opt.dialects.tf.signatures import bindings_of
 from tfcall_opt.dialects.tf.state.handles import is_handle
-from tfcall_opt.dialects.tf.types import ShapeAttr, is_reference
+from tfcall_opt.dialects.tf.state.initialization import Initialization, State, state_behind
+from tfcall_opt.dialects.tf.state.variables import VARIABLE_OPS, Variables
+from tfcall_opt.dialects.tf.types import ShapeAttr
 from tfcall_opt.dialects.upstream.func.ops import FUNC, RETURN
 from tfcall_opt.formats.tensorflow.assets import asset_path
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import map_file
-from tfcall_opt.formats.tensorflow.definitions import VARIABLES
-from tfcall_opt.formats.tensorflow.proto.tensors import STRING, stored_type, tensor_from_strings
+from tfcall_opt.formats.tensorflow.proto.tensors import (
+    STRING,
+    item_bytes,
+    stored_type,
+    tensor_from_strings,
+    tensor_items,
+)
 from tfcall_opt.formats.tensorflow.vocabularies import read_vocabulary
-from tfcall_opt.formats.tensorflow.write.contents import Contents
-from tfcall_opt.formats.tensorflow.write.nodes import state_name
-from tfcall_opt.formats.tensorflow.write.ordering import ordered_effects
 from tfcall_opt.ir.attributes import DictAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.cloning import clone_op
@@ -26,128 +30,109 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import FunctionType, TensorType, Type, element_of
+from tfcall_opt.rewrite.folding import constant_of
 
+_IMPORTS = ("tf.LookupTableImportV2", "tf.LookupTableImport")
 _FROM_CONSTANTS = {
-    "tf.InitializeTableFromTextFileV2": "LookupTableImportV2",
-    "tf.InitializeTableFromTextFile": "InitializeTable",
+    "tf.InitializeTableFromTextFileV2": "tf.LookupTableImportV2",
+    "tf.InitializeTableFromTextFile": "tf.InitializeTable",
 }
-_StateName = tuple[str, str]
+# More than this stays in the checkpoint, since a graph ends at 2 GB.
+MOST_TABLE_BYTES = 1 << 29
 
 
 @contextmanager
-def table_initializer(
-    contents: Contents, context: Context, used: Container[_StateName]
-) -> Iterator[Operation]:
-    """A function that fills the tables that are `used`. It is in the module only meanwhile."""
-    root, attrs = contents.root, DictAttr.of({"function_type": FunctionType((), ())})
+def _scratch_function(root: Operation) -> Iterator[Operation]:
+    """An empty one, which is in the module only meanwhile."""
+    attrs = DictAttr.of({"function_type": FunctionType((), ())})
     function = root.body.append(Operation(FUNC, (), (), attrs, root.location, [Region(Block())]))
     try:
-        replay = _Replay(contents, context, function.body, used)
-        for initializer in filter(None, [contents.restore, *contents.inits]):
-            replay.run(initializer)
         function.body.append(Operation(RETURN, location=root.location))
         yield function
     finally:
         function.discard()
 
 
-class _Replay:
-    """Copies the ops whose operands are all at hand, and follows values through variables."""
+@contextmanager
+def without_tables(restore: Operation) -> Iterator[tuple[Operation, list[Operation]]]:
+    """The restore function less its tables, and the function that fills those, if there are any.
 
-    def __init__(
-        self, contents: Contents, context: Context, block: Block, used: Container[_StateName]
-    ) -> None:
-        self._contents = contents
-        self._context = context
-        self._block = block
-        self._used = used
-        self._copies: dict[Value, Value] = {}
-        self._assets: dict[Value, Operation] = {}
-        self._variables: dict[Value, object] = {}
-        self._assigned: dict[object, Value] = {}
+    A model that is loaded in Python and saved again keeps its variables and its init op, but not its saver.
+    """
+    steps, root = restore.body.ops()[:-1], restore.parent
+    fills = [op for op in steps if op.name in _IMPORTS]
+    contents = [constant_of(operand) for op in fills for operand in op.operands[1:]]
+    tables = {state_behind(op.operands[0]) for op in fills}
+    users = {
+        op for step in steps for op in step.walk() if not tables.isdisjoint(map(state_behind, op.operands))
+    }
+    is_plain = fills and users == {*fills} and all(contents) and not restore.body.arguments
+    if root is None or not is_plain or sum(map(_size, filter(None, contents))) > MOST_TABLE_BYTES:
+        yield restore, []
+        return
+    with _scratch_function(root) as rest, _scratch_function(root) as filling:
+        _copy_into(rest, [op for op in steps if op not in users], {})
+        sources = [value.op for op in fills for value in op.operands if value.op]
+        _copy_into(filling, dict.fromkeys([*sources, *fills]), {})
+        yield rest, [filling]
 
-    def run(self, function: Operation) -> None:
-        for argument, bound in bindings_of(function, self._context.symbols).items():
-            if bound.info is ASSET:
-                self._assets[argument] = bound
-        for op in function.body.ops()[:-1]:
-            state = state_name(op.name.removeprefix("tf."), op.attrs)
+
+def _size(tensor: Attribute) -> int:
+    type = stored_type(tensor)
+    width = item_bytes(type.element)
+    return width * (type.size or 0) if width else sum(map(len, tensor_items(tensor)))
+
+
+def _copy_into(function: Operation, ops: Iterable[Operation], copies: dict[Value, Value]) -> None:
+    for op in ops:
+        copy = clone_op(op, copies).insert_before(function.body.terminator)
+        if copy.name == "tf.LookupTableImportV2" and len((keys := copy.operands[1]).type.shape or ()) > 1:
+            # A dense table saves its keys as a matrix, which TensorFlow imports only with a hidden shape.
+            types = [TensorType(None, element_of(keys.type))]
+            [hidden] = Builder.before(copy).op(
+                "tf.PlaceholderWithDefault", keys, types=types, shape=ShapeAttr(None)
+            )
+            copy.set_operand(1, hidden)
+
+
+@contextmanager
+def table_initializer(root: Operation, context: Context, used: Iterable[State]) -> Iterator[Operation]:
+    """A function that fills the tables that are `used`, with no variable or file."""
+    analysis = Variables(root, context.symbols)
+    initialization = Initialization(analysis, context)
+    bound = {
+        key: value for f in analysis.initializers for key, value in bindings_of(f, context.symbols).items()
+    }
+    with _scratch_function(root) as function:
+        copies: dict[Value, Value] = {}
+        for op in initialization.steps_for(used):
             if op.regions:
                 raise op.error(
                     "must be lifted for a GraphDef to fill its tables: use --flatten, or --emit=saved-model"
                 )
-            if op.name.removeprefix("tf.") in VARIABLES:
-                self._variables[op.result] = state or op
-            elif not (state and state not in self._used) and not self._through_variable(op):
-                self._copy(op)
-
-    def _through_variable(self, op: Operation) -> bool:
-        variable = self._variables.get(op.operands[0]) if op.operands else None
-        if op.name in ("tf.AssignVariableOp", "tf.Assign") and variable:
-            self._assigned[variable] = self._value_of(op.operands[1])
-            self._variables.update(dict.fromkeys(op.results, variable))
-        elif op.name == "tf.ReadVariableOp" and variable in self._assigned:
-            self._alias(op.result, self._assigned[variable])
-        elif op.name == "tf.Identity" and (source := self._value_of(op.operands[0])) in self._assets:
-            self._alias(op.result, source)
-        else:
-            return False
-        return True
-
-    def _value_of(self, operand: Value) -> Value:
-        """An op that is given a reference variable reads it."""
-        is_read = is_reference(element_of(operand.type))
-        return self._assigned.get(self._variables.get(operand), operand) if is_read else operand
-
-    def _alias(self, value: Value, source: Value) -> None:
-        if source in self._assets:
-            self._assets[value] = self._assets[source]
-        elif source in self._copies:
-            self._copies[value] = self._copies[source]
-
-    def _copy(self, op: Operation) -> None:
-        effects = ordered_effects(op, self._context)
-        operands = [
-            operand if effects.may_write_operand(index) else self._value_of(operand)
-            for index, operand in enumerate(op.operands)
-        ]
-        asset, build = (
-            self._assets.get(operands[-1]) if operands else None,
-            Builder(self._block, None, op.location),
-        )
-        if all(operand in self._copies for operand in operands):
-            mapping = {old: self._copies[new] for old, new in zip(op.operands, operands, strict=True)}
-            if op.name == "tf.LookupTableImportV2":
-                mapping[op.operands[1]] = _as_keys(build, mapping[op.operands[1]])
-            self._copies.update(
-                zip(op.results, self._block.append(clone_op(op, mapping)).results, strict=True)
-            )
-        elif asset and op.name == "tf.ReadFile":
-            data = bytes(map_file(asset_path(self._contents.root, asset)))
-            self._copies[op.result] = _constant(build, tensor_from_strings(TensorType((), STRING), [data]))
-        elif asset and op.name in _FROM_CONSTANTS and operands[0] in self._copies:
-            table = self._copies[operands[0]]
-            columns = read_vocabulary(asset_path(self._contents.root, asset), op, _dtypes(table, op))
-            build.create(tf.op(_FROM_CONSTANTS[op.name]), [table, *[_constant(build, c) for c in columns]])
-        elif effects.may_write:
-            if any(is_handle(operand.type) and operand in self._copies for operand in op.operands):
+            origins = [initialization.origin(op, index) for index in range(len(op.operands))]
+            asset = bound.get(origins[-1]) if origins else None
+            build = Builder.before(function.body.terminator).at(op.location)
+            if op.name not in VARIABLE_OPS and all(origin in copies for origin in origins):
+                mapping = {
+                    operand: copies[origin] for operand, origin in zip(op.operands, origins, strict=True)
+                }
+                _copy_into(function, [op], mapping)
+                copies.update({result: mapping[result] for result in op.results})
+            elif asset and asset.info is ASSET and op.name == "tf.ReadFile":
+                data = bytes(map_file(asset_path(root, asset)))
+                copies[op.result] = build.constant(tensor_from_strings(TensorType((), STRING), [data]))
+            elif asset and asset.info is ASSET and op.name in _FROM_CONSTANTS and origins[0] in copies:
+                table = copies[origins[0]]
+                columns = read_vocabulary(asset_path(root, asset), op, _dtypes(table, op))
+                build.op(_FROM_CONSTANTS[op.name], table, *map(build.constant, columns), types=[])
+            elif effects_of(op, context).may_write and any(
+                is_handle(v.type) and v in copies for v in origins
+            ):
                 raise op.error(
                     "needs a file or a variable, which a GraphDef cannot hold; use --emit=saved-model"
                 )
-            for operand in op.operands:
-                self._assigned.pop(self._variables.get(operand), None)
-
-
-def _constant(build: Builder, value: Attribute) -> Value:
-    return build_constant(build, value, stored_type(value))
-
-
-def _as_keys(build: Builder, keys: Value) -> Value:
-    """A dense table saves its keys as a matrix, which TensorFlow imports only if their shape is hidden."""
-    if len(keys.type.shape or ()) < 2:
-        return keys
-    type = TensorType(None, element_of(keys.type))
-    return build.create(tf.op("PlaceholderWithDefault"), [keys], [type], {"shape": ShapeAttr(None)}).result
+        yield function
 
 
 def _dtypes(table: Value, user: Operation) -> tuple[Type, Type]:
