@@ -16,6 +16,7 @@ KNOWN_DIALECTS = {
     "chlo": "hlo.chlo",
     "func": "upstream.func.ops",
     "ml_program": "upstream.ml_program",
+    "onnx": "onnx.ops",
     "quant": "upstream.quant",
     "scf": "upstream.scf",
     "shape": "upstream.shape",
