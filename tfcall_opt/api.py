@@ -93,7 +93,6 @@ class Module:
         if signature and target.format not in MODELS:
             raise OptError(f"a signature is chosen for a model, and {target.path} would be MLIR")
         self._program.verify(self.op, "changes made through Module.op")
-        self._program.context.warnings += [target.warning] if target.warning else []
         options = PrintOptions(generic, debuginfo, local_scope, elide_above)
         self._program.write(target, options, _names(signature))
 

@@ -28,8 +28,7 @@ if TYPE_CHECKING:
 def begins_by_lifting(manager: PassManager) -> bool:
     """Whether the first pass lifts every graph that it can, so that a reader need not build them."""
     first = next(iter(manager.root.steps), None)
-    flattens = isinstance(first, Pass) and first.name in ("flatten", "freeze", "simplify")
-    return flattens and getattr(first, "lift_graphs", True)
+    return isinstance(first, Pass) and first.begins_by_lifting()
 
 
 class Program:
@@ -80,8 +79,13 @@ class Program:
     def print(self, options: PrintOptions) -> Iterable[str]:
         return text_pieces(self.op, self.context, options)
 
-    def write(self, target: Target, options: PrintOptions, signatures: tuple[str, ...] = ()) -> None:
-        """`signatures` narrows those that were read."""
+    def write(
+        self, target: Target, options: PrintOptions, signatures: tuple[str, ...] = ()
+    ) -> list[Diagnostic]:
+        """`signatures` narrows those that were read. Returns the warnings that writing added."""
+        earlier = len(self.context.warnings)
         choice = self.choice._replace(signatures=signatures or self.choice.signatures)
         self.context.forget_analyses()
         write_module(self.op, self.context, target, choice, options)
+        self.context.warnings += [target.warning] if target.warning else []
+        return self.context.warnings[earlier:]

@@ -42,6 +42,9 @@ def _refuse_combinations(settings: Settings, inputs: Sequence[str]) -> None:
         raise OptError("--in-place, --out-dir and several inputs need named files, not standard input")
     if settings.run:
         _refuse_beside_run(settings, inputs)
+    partial = {"--diff": settings.diff, "--split-input-file": settings.split_input_file}
+    for flag in [flag for flag, is_given in partial.items() if is_given and settings.checks]:
+        raise OptError(f"--check needs one whole model to be written, so it cannot be used with {flag}")
     if settings.verify_diagnostics and settings.in_place:
         raise OptError(
             "--verify-diagnostics with --in-place would erase each piece that has an expected error"
@@ -61,6 +64,7 @@ def _refuse_beside_run(settings: Settings, inputs: Sequence[str]) -> None:
         "--diff": settings.diff,
         "--emit": settings.format,
         "--split-input-file": settings.split_input_file,
+        "--check": settings.checks,
         "several inputs": len(inputs) > 1,
     }
     for flag in [flag for flag, is_given in writing.items() if is_given]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from tfcall_opt.ir.diagnostics import OptError
@@ -81,6 +82,16 @@ class Count(Flag[int | None]):
             return int(click.IntRange(self.minimum)(text))
         except click.BadParameter as error:
             raise OptError(f"invalid value for {self.name}: {error.message}") from None
+
+
+class Share(Flag[float | None]):
+    default = None
+
+    def read(self, text: str, earlier: float | None) -> float:
+        with suppress(ValueError):
+            if 0 <= (share := float(text)) < float("inf"):
+                return share
+        raise OptError(f"{self.name} takes a number of at least 0, such as 1e-3, not '{text}'")
 
 
 class Repeated(Flag[tuple[str, ...]]):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from tfcall_opt.driver.settings import Settings
 from tfcall_opt.ir.core import Operation
@@ -14,16 +15,44 @@ from tfcall_opt.pipeline.manager import Observer
 from tfcall_opt.program import Program
 from tfcall_opt.syntax.printer import print_file
 
+if TYPE_CHECKING:
+    from tfcall_opt.driver.progress import StatusLine
 
-def observers_for(program: Program, settings: Settings, timer: Timer, verifies_each: bool) -> list[Observer]:
+
+def observers_for(
+    program: Program, settings: Settings, phases: Phases, verifies_each: bool
+) -> list[Observer]:
     """The timer goes last, so that it does not count the others."""
     dumps = _Dumps(program, settings)
     wanted = (
+        (phases.status_line, True),
         (dumps, dumps.is_wanted),
         (_VerifyEach(program), verifies_each),
-        (timer, settings.mlir_timing),
+        (phases.timer, settings.mlir_timing),
     )
-    return [observer for observer, is_wanted in wanted if is_wanted]
+    return [observer for observer, is_wanted in wanted if observer and is_wanted]
+
+
+class Phases:
+    """Times the parts of a job, and with `columns` shows on a terminal of that width which one it is in."""
+
+    def __init__(self, columns: int | None) -> None:
+        self.timer = Timer()
+        self.status_line: StatusLine | None = None
+        if columns:
+            from tfcall_opt.driver.progress import StatusLine
+
+            self.status_line = StatusLine(columns)
+
+    @contextmanager
+    def of(self, name: str, activity: str, *, is_shown: bool = True) -> Iterator[None]:
+        """One without a name is not timed."""
+        line = self.status_line
+        with (
+            line.showing(activity) if line and is_shown else nullcontext(),
+            self.timer.phase(name) if name else nullcontext(),
+        ):
+            yield
 
 
 class _VerifyEach(Observer):

@@ -9,7 +9,8 @@ from contextlib import closing
 
 from tfcall_opt.driver.destinations import destinations_of
 from tfcall_opt.driver.instrumentation import pipeline_report
-from tfcall_opt.driver.job import Job, Outcome
+from tfcall_opt.driver.job import Job
+from tfcall_opt.driver.outcome import Outcome
 from tfcall_opt.driver.settings import FAILURE, SUCCESS, Settings, worst
 from tfcall_opt.formats.output.files import STANDARD_STREAM, reporting, write_text
 from tfcall_opt.ir.diagnostics import OptError

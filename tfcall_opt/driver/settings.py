@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from tfcall_opt.driver.flags import Choice, Count, Flag, Names, Path, Repeated, Switch, Text
-from tfcall_opt.formats.detect import BYTECODE, FORMATS
+from tfcall_opt.driver.flags import Choice, Count, Flag, Names, Path, Repeated, Share, Switch, Text
+from tfcall_opt.formats.detect import BYTECODE, FORMATS, GRAPHDEF
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.passes import new_registry
@@ -45,6 +45,10 @@ class Settings:
     load_pass_plugin = Repeated("Register the passes that Python code defines.", "FILE_OR_MODULE")
 
     run = Text("Run the result on the arrays in this .npz or .npy file, in place of writing it.", "REQUEST")
+    check = Switch("Run the input and the result, and write nothing unless they give the same answers.")
+    check_with = Repeated("Check with the request in this .npz or .npy file, not with made-up ones.", "FILE")
+    check_against = Text("Check the result against this model, in place of the input.", "MODEL")
+    check_tolerance = Share("The difference to allow, as a share of an output's largest value.", "SHARE")
 
     explain = Switch("Say what became of each call and variable, and why.")
     report = Path("Write what --explain says as JSON.", "FILE")
@@ -93,6 +97,11 @@ class Settings:
     def choice(self) -> ModelChoice:
         return ModelChoice(self.tags, self.signature, self.inputs, self.outputs)
 
+    def choice_for(self, format: str) -> ModelChoice:
+        """Beside `--check-against`, signatures and tags may be meant for the other model alone."""
+        is_spared = self.check_against and format == GRAPHDEF
+        return self.choice._replace(signatures=(), tags=()) if is_spared else self.choice
+
     @property
     def print_options(self) -> PrintOptions:
         return PrintOptions(
@@ -105,7 +114,11 @@ class Settings:
     @property
     def requests(self) -> tuple[str, ...]:
         """The files of arrays that are read."""
-        return (self.run,) if self.run else ()
+        return (self.run,) if self.run else self.check_with
+
+    @property
+    def checks(self) -> bool:
+        return bool(self.check or self.check_with or self.check_against) or self.check_tolerance is not None
 
     @property
     def watches_calls(self) -> bool:

@@ -13,7 +13,8 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import redirect_stderr
 from functools import partial
 
-from tfcall_opt.driver.job import Job, Outcome
+from tfcall_opt.driver.job import Job
+from tfcall_opt.driver.outcome import Outcome
 from tfcall_opt.driver.process import end_on_signals, end_process
 from tfcall_opt.driver.settings import Settings
 from tfcall_opt.formats.output.cleanup import ending_with

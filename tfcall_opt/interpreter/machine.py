@@ -39,6 +39,7 @@ class Machine:
         self._bodies = {f: planner.body(f.regions[0], runs_all=False) for f in functions}
         planner.plan_pending()
         self.changes_state = planner.changes_state
+        self.decides = planner.decides
         self._bodies |= {f: planner.body(f.regions[0], runs_all=False) for f in initializers}
         planner.finish()
 

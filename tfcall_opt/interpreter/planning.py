@@ -36,7 +36,7 @@ class Planner:
         self.effects = Effects(context.symbols)
         # The ops that are needed and cannot be run, each with the reason.
         self.missing: dict[Operation, str] = {}
-        self.changes_state = False
+        self.changes_state = self.decides = False
         self._bodies: dict[tuple[Region, bool], Body] = {}
         self._pending: list[tuple[Block, BlockPlan, bool]] = []
 
@@ -61,7 +61,8 @@ class Planner:
 
     def behaviour(self, op: Operation) -> Behaviour:
         if found := behaviour_of(op, self.state):
-            self.changes_state = self.changes_state or changes_state(op)
+            self.changes_state |= changes_state(op)
+            self.decides |= op.name == "tf.Assert"
             return found
         from tfcall_opt.interpreter.decomposed import Decomposed, has_decomposition
 
@@ -85,6 +86,7 @@ class Planner:
         if not regions or any(len(region.blocks[0].arguments) != given for region in regions):
             self.missing[op] = "its function has no body, or takes other arguments"
             return hand_on
+        self.decides |= op.name in control_flow.CONTROL_FLOW
         expands = is_expanded(op, symbols)
         bodies = [self.body(region, runs_all=runs_all_nodes(op, symbols)) for region in regions]
         caller = Caller(op, bodies, captured, expands, self.state, self.order)
@@ -220,6 +222,7 @@ class _BlockPlanner:
         """Its results, and its control results."""
         *nodes, fetch = graph.body.ops()
         self._may_be_dead = any(node.info is not ISLAND for node in nodes)
+        self._planner.decides |= self._may_be_dead
         for node in nodes:
             self._island(node) if node.info is ISLAND else self._router(node)
         results = [*map(self._value, data_operands(fetch))]

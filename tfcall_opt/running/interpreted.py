@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 
 import numpy
@@ -27,6 +27,7 @@ from tfcall_opt.ir.types import TensorType, element_of
 from tfcall_opt.running.assets import ModelAssets
 from tfcall_opt.running.models import Interface, Model, Tensors
 from tfcall_opt.running.requests import fitted
+from tfcall_opt.transforms.ends.values import array_for
 
 
 class InterpretedModel(Model):
@@ -41,6 +42,7 @@ class InterpretedModel(Model):
         self._context = context
         self._choice = choice
         self._order = Order.FORWARD
+        self._fixed: Mapping[str, object] = {}
         self._machines: dict[Order, Machine] = {}
         exported = signatures.signatures_of(root) if root.info.is_symbol_table else {}
         if not exported:
@@ -61,19 +63,26 @@ class InterpretedModel(Model):
 
     @cached_property
     def interfaces(self) -> Mapping[str, Interface]:  # type: ignore[override]
-        return {key: _interface(functions) for key, functions in self._functions.items()}
+        return {key: _interface(functions, self._fixed) for key, functions in self._functions.items()}
 
-    def keep_only(self, keys: Sequence[str]) -> None:
-        self._functions = {key: self._functions[key] for key in keys}
+    def fix_inputs(self, values: Mapping[str, object]) -> None:
+        """From now on every call feeds these, and no request has them."""
+        self._fixed = values
         vars(self).pop("interfaces", None)
+
+    def keep_one(self, signature: str | None = None) -> str:
+        """Forget all signatures but this one, or the default one. Returns its key."""
+        wanted = [signature] if signature else []
+        [key] = signatures.choose_signatures([*self._functions], wanted, True, self.root.location)
+        self._functions = {key: self._functions[key]}
+        vars(self).pop("interfaces", None)
+        return key
 
     def answer(self, request: Mapping[str, object], signature: str | None) -> Tensors:
         """For a user: the request is checked, and the answer is theirs to change."""
-        wanted = [signature] if signature else []
-        keys = signatures.choose_signatures([*self._functions], wanted, True, self.root.location)
-        self.keep_only(keys)
+        key = self.keep_one(signature)
         self._machine()
-        answer = self.call(keys[0], fitted(request, self.interfaces[keys[0]]))
+        answer = self.call(key, fitted(request, self.interfaces[key]))
         spellings = {name.removesuffix(":0"): name for name in self._choice.outputs}
         return {spellings.get(name, name): value.copy() for name, value in answer.items()}
 
@@ -83,12 +92,20 @@ class InterpretedModel(Model):
         self.state.rounds = 0
         for function in self._functions[signature]:
             keys = keys_of(function)
-            results = machine.call(function, [request[key] for key in keys.inputs])
+            fed = [
+                array_for(self._fixed[key], argument.type) if key in self._fixed else request[key]
+                for key, argument in zip(keys.inputs, signatures.fed_arguments(function), strict=True)
+            ]
+            results = machine.call(function, fed)
             answer |= dict(zip(keys.outputs, results, strict=True))
         return answer
 
     def initialize(self) -> None:
         self._machine().initialize()
+
+    def decides(self) -> bool:
+        """Whether it has a branch, a loop or an assertion."""
+        return self._machine().decides
 
     def orders(self) -> Sequence[Order]:
         return [*Order] if self._machine().changes_state else [Order.FORWARD]
@@ -106,13 +123,15 @@ class InterpretedModel(Model):
         return self._machines[self._order]
 
 
-def _interface(functions: Sequence[Operation]) -> Interface:
+def _interface(functions: Sequence[Operation], fixed: Container[str]) -> Interface:
     inputs: dict[str, TensorType] = {}
     defaults: dict[str, Array] = {}
     outputs: list[str] = []
     for function in functions:
         keys, all_attrs = keys_of(function), argument_attributes(function)
         for key, argument in zip(keys.inputs, signatures.fed_arguments(function), strict=True):
+            if key in fixed:
+                continue
             inputs[key] = _tensor_type(argument, f"the input '{key}'", function)
             attrs = all_attrs[argument.index]
             default = attrs.get(conventions.SIGNATURE_DEFAULT) or attrs.get(conventions.DEFAULT)
@@ -121,7 +140,8 @@ def _interface(functions: Sequence[Operation]) -> Interface:
         for key, value in zip(keys.outputs, function.regions[0].blocks[-1].terminator.operands, strict=False):
             _tensor_type(value, f"the output '{key}'", function)
         outputs += keys.outputs
-    return Interface(inputs, outputs, defaults)
+    targets = [name for f in functions for name in signatures.stated_ends(f, keys_of(f)).control_outputs]
+    return Interface(inputs, outputs, defaults, targets)
 
 
 def _tensor_type(value: Value, role: str, function: Operation) -> TensorType:

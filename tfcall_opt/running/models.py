@@ -22,6 +22,8 @@ class Interface(NamedTuple):
     outputs: Sequence[str]
     # For the inputs that a request may leave out.
     defaults: Mapping[str, Array] = MappingProxyType({})
+    # The nodes of a GraphDef that are run for their effects.
+    targets: Sequence[str] = ()
 
 
 class Model:
@@ -33,6 +35,8 @@ class Model:
     interfaces: Mapping[str, Interface]
     # Whether it fails where TensorFlow does, and draws the random numbers that the interpreter does.
     is_interpreted = False
+    # Whether its inputs and outputs are named as the tensors of a GraphDef are.
+    is_graph = False
 
     def call(self, signature: str, request: Tensors) -> Tensors:
         """`request` fits the interface. Raises `RequestError` if the runtime refuses it."""

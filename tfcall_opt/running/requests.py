@@ -11,9 +11,12 @@ from tfcall_opt.interpreter.values import Array
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.types import Shape, TensorType, shapes_compatible, spell_size
 from tfcall_opt.running.models import Interface, Tensors
+from tfcall_opt.transforms.ends.values import array_for
 
 # The name of the one array in a .npy file.
 UNNAMED = ""
+# What numpy says of a dtype that another library defines.
+_FOREIGN = 2
 
 
 def described(dtype: numpy.dtype[Any], shape: Shape | None) -> str:
@@ -67,31 +70,19 @@ def _by_input(request: Mapping[str, object], interface: Interface) -> dict[str, 
 
 
 def _array(key: str, value: object, type: TensorType) -> Array:
-    array = _strings(value) if type.dtype.kind == "O" else _numbers(value, type.dtype)
-    if array.dtype != type.dtype or not shapes_compatible(array.shape, type.shape):
+    """Python's numbers and all strings take the input's dtype. An array of numbers must have it already."""
+    dtype = type.dtype
+    if not isinstance(value, numpy.ndarray | numpy.generic) or (
+        dtype.kind == "O" and value.dtype.kind in "OSUV"
+    ):
+        try:
+            return array_for(value, type)
+        except ValueError as error:
+            raise ValueError(f"the input '{key}' {error}") from None
+    array = numpy.array(value, value.dtype.newbyteorder("="))
+    # A file knows bfloat16 and its like only as bytes.
+    if dtype.isbuiltin == _FOREIGN and array.dtype == numpy.dtype((numpy.void, dtype.itemsize)):
+        array = array.view(dtype)
+    if array.dtype != dtype or not shapes_compatible(array.shape, type.shape):
         raise ValueError(f"the request has '{key}' as {described(array.dtype, array.shape)}")
     return array
-
-
-def _strings(value: object) -> Array:
-    """numpy's own strings lose their last zero bytes, which an array of objects or of raw bytes keeps."""
-    array = numpy.array(value, object)
-    items = [item.encode() if isinstance(item, str) else item for item in array.flat]
-    if not all(isinstance(item, bytes) for item in items):
-        if (plain := numpy.asarray(value)).dtype.kind == "O":
-            raise ValueError("the request has an array of objects other than bytes and str")
-        return plain
-    return numpy.array(items, object).reshape(array.shape)
-
-
-def _numbers(value: object, dtype: numpy.dtype[Any]) -> Array:
-    """Python's numbers take the input's dtype, if it can hold them. An array keeps its own."""
-    array = numpy.array(value)
-    if isinstance(value, numpy.ndarray | numpy.generic):
-        # A file knows bfloat16 and its like only as bytes.
-        is_raw = array.dtype == numpy.dtype((numpy.void, dtype.itemsize)) and dtype.isbuiltin == 2
-        return array.view(dtype) if is_raw else array.astype(array.dtype.newbyteorder("="), copy=False)
-    if array.dtype.kind not in "biufc" or (array.dtype.kind == "c" and dtype.kind != "c"):
-        return array
-    converted = array.astype(dtype)
-    return converted if dtype.kind in "fcV" or numpy.array_equal(converted, array) else array

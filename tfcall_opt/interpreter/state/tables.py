@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from tfcall_opt.interpreter.state.base import Site, runs
+from tfcall_opt.interpreter.state.base import Site, State, runs
 from tfcall_opt.interpreter.values import Array, demand
 from tfcall_opt.ir.types import Type
 
@@ -43,6 +43,14 @@ class Table:
         return numpy.array(rows, self.elements[1].dtype).reshape((*shape, *self.value_shape))
 
 
+def string_keys(state: State) -> list[bytes]:
+    """A few from each table that has a name."""
+    tables = [table for table in state.shared.values() if isinstance(table, Table)]
+    spread = [key for table in tables for key in [*table.entries][:: len(table.entries) // _FEW + 1]]
+    return sorted({key for key in spread if isinstance(key, bytes)})
+
+
+_FEW = 8
 _KINDS = ("HashTable", "MutableHashTable", "MutableHashTableOfTensors", "MutableDenseHashTable")
 
 

@@ -1,0 +1,73 @@
+"""Reading the two sides of a check as models that can be called."""
+
+from __future__ import annotations
+
+from tfcall_opt.dialects.tf.signatures import Ends
+from tfcall_opt.formats import detect
+from tfcall_opt.formats.reading import Input, open_input
+from tfcall_opt.formats.tensorflow.choice import ModelChoice
+from tfcall_opt.formats.writing import Target
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.program import Program
+from tfcall_opt.running.interpreted import InterpretedModel
+from tfcall_opt.running.models import Model
+
+
+def open_original(origin: Input, choice: ModelChoice, like: Model | None) -> InterpretedModel:
+    """An input that `choice` sets is fed that value, so that the setting itself is checked too.
+
+    A GraphDef whose outputs are not chosen gets those of `like`.
+    """
+    if like and origin.format == detect.GRAPHDEF and not choice.outputs:
+        choice = _fetching(choice, like)
+    model = _interpreted(origin, choice._replace(constants=()))
+    inputs = {name for interface in model.interfaces.values() for name in interface.inputs}
+    if kept := tuple([(name, value) for name, value in choice.constants if name not in inputs]):
+        model = _interpreted(origin, choice._replace(constants=kept))
+    model.fix_inputs({name: value for name, value in choice.constants if name in inputs})
+    return model
+
+
+def open_result(program: Program) -> Model:
+    program.context.forget_analyses()
+    if any(op.info.dialect == "stablehlo" for op in program.op.walk()):
+        from tfcall_opt.running.xla import XlaModel
+
+        return XlaModel(program.op, program.context)
+    return InterpretedModel(program.op, program.context, program.choice)
+
+
+def read_back(written: Target, program: Program, name: str) -> Model:
+    """From its bytes. A file is read as if it had this name, since it may name assets beside it."""
+    choice = ModelChoice()
+    if written.format == detect.GRAPHDEF:
+        model = InterpretedModel(program.op, program.context, program.choice)
+        model.keep_one(*program.choice.signatures[:1])
+        choice = _fetching(choice, model)
+    try:
+        origin = open_input(written.path, written.format)
+        origin.name = origin.name if written.format == detect.SAVED_MODEL else name
+        return open_result(Program(origin, choice))
+    except OptError as error:
+        found = error.diagnostic
+        raise OptError(f"it cannot be read back: {found.message}", notes=found.notes) from None
+
+
+def _interpreted(origin: Input, choice: ModelChoice) -> InterpretedModel:
+    program = Program(origin, choice)
+    model = InterpretedModel(program.op, program.context, choice)
+    if choice.for_graphdef:
+        model.keep_one(*choice.signatures[:1])
+    return model
+
+
+def _fetching(choice: ModelChoice, model: Model) -> ModelChoice:
+    """The choice that reads a GraphDef with the ends of this model's first signature."""
+    from tfcall_opt.formats.tensorflow.write.graphdef_writer import node_names
+
+    interface = next(iter(model.interfaces.values()))
+    ends = Ends([*interface.inputs], interface.outputs)
+    names = ends if model.is_graph else node_names(ends)
+    # A placeholder with a default is an input only if it is named.
+    inputs = [name for key, name in zip(ends.inputs, names.inputs, strict=True) if key in interface.defaults]
+    return choice._replace(inputs=(*choice.inputs, *inputs), outputs=(*names.outputs, *interface.targets))
