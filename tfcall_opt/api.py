@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from tfcall_opt.formats.detect import FORMATS, MLIR, MODELS
+from tfcall_opt.formats.detect import FORMATS, MLIR, MODELS, ONNX, RESULT_FORMATS
 from tfcall_opt.formats.reading import Input, open_input, refuse_idle_choices
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.formats.writing import choose_target
@@ -89,8 +89,8 @@ class Module:
         elide_above: int | None = None,
     ) -> None:
         """Write what the command would with `-o path` and `--emit`. A failure leaves `path` as it was."""
-        target = choose_target(self._origin, _file_name(path), _format(emit), self._program.choice)
-        if signature and target.format not in MODELS:
+        target = choose_target(self._origin, _file_name(path), _format(emit, RESULT_FORMATS), self._program.choice)
+        if signature and target.format not in (*MODELS, ONNX):
             raise OptError(f"a signature is chosen for a model, and {target.path} would be MLIR")
         self._program.verify(self.op, "changes made through Module.op")
         options = PrintOptions(generic, debuginfo, local_scope, elide_above)
@@ -110,7 +110,7 @@ def load(
     outputs: Names = (),
 ) -> Module:
     """Read and verify a SavedModel, a GraphDef or MLIR. `format` is `--from`; the rest are their flags."""
-    origin = open_input(_file_name(path), _format(format))
+    origin = open_input(_file_name(path), _format(format, FORMATS))
     choice = ModelChoice(_names(tags), _names(signature), _names(inputs), _names(outputs))
     refuse_idle_choices(origin, choice, None)
     return Module(origin, choice)
@@ -156,9 +156,9 @@ def _file_name(path: str | os.PathLike[str]) -> str:
     return os.path.join(os.curdir, name) if name == "-" else name
 
 
-def _format(name: str | None) -> str | None:
-    if name is not None and name not in FORMATS:
-        raise OptError(f"a format is one of {', '.join(FORMATS)}, not {name!r}")
+def _format(name: str | None, known: tuple[str, ...]) -> str | None:
+    if name is not None and name not in known:
+        raise OptError(f"a format is one of {', '.join(known)}, not {name!r}")
     return name
 
 

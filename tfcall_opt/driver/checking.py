@@ -117,9 +117,12 @@ class Check:
             if trial.judge(open_result(program)).difference:
                 return None, "it differs as soon as it is read, before any pass"
             run = Run(program.context, root)
-            for step, nest in _single_passes(root):
+            passes = [*_single_passes(root)]
+            for step, nest in passes:
                 run.steps(nest, program.op)
-                if trial.judge(open_result(program)).difference:
+                # Only the file of an ONNX model can be run, and that differs.
+                is_final = staged and staged.format == detect.ONNX and nest is passes[-1][1]
+                if is_final or trial.judge(open_result(program)).difference:
                     return step, f"the first pass after which it differs is --{step}"
             if staged:
                 return None, f"it is the same until it is written as {detect.DESCRIPTIONS[staged.format]}"

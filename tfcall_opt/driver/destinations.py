@@ -107,7 +107,9 @@ def _refuse_clashes(settings: Settings, inputs: Sequence[str], destinations: Seq
     reports = [(flag, path) for flag, path in extras if path]
     read = {_identity(path): path for path in (*inputs, *settings.requests) if path != STANDARD_STREAM}
     writers: dict[str, str] = {}
-    is_binary = settings.format in (detect.BYTECODE, detect.GRAPHDEF) and STANDARD_STREAM in destinations
+    is_binary = (
+        settings.format in (detect.BYTECODE, detect.GRAPHDEF, detect.ONNX) and STANDARD_STREAM in destinations
+    )
     for flag, path in reports:
         check_file_target(path)
         if is_binary and path == STANDARD_STREAM:

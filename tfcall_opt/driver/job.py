@@ -75,7 +75,8 @@ class Job:
         if settings.verify_diagnostics and origin.format != detect.MLIR:
             raise origin.refusal(f"--verify-diagnostics reads comments in MLIR text, and this is {described}")
         formats = {origin.format, settings.format or origin.format}
-        if settings.in_place and not settings.diff and len(formats) > 1 and formats & {*detect.MODELS}:
+        changes_kind = len(formats) > 1 and formats & {*detect.MODELS, detect.ONNX}
+        if settings.in_place and not settings.diff and changes_kind:
             raise origin.refusal(f"--in-place would replace {described} by another format; use --out-dir")
         keeps_format = bool(settings.in_place or settings.out_dir) and not settings.diff
         choice = settings.choice_for(origin.format)
@@ -85,7 +86,12 @@ class Job:
 
     def _convert(self, origin: Input, target: Target) -> None:
         settings = self._settings
-        choice = settings.choice_for(origin.format)._replace(for_graphdef=target.format == detect.GRAPHDEF)
+        holds_one = target.format in (detect.GRAPHDEF, detect.ONNX)
+        choice = settings.choice_for(origin.format)._replace(for_graphdef=holds_one)
+        if target.format == detect.ONNX:
+            from tfcall_opt.passes.convert_tf_to_onnx import ConvertTfToOnnx
+
+            self._transformer.end_with(ConvertTfToOnnx)
         if settings.checks:
             from tfcall_opt.driver.checking import Check
 

@@ -39,6 +39,10 @@ def open_result(program: Program) -> Model:
 
 def read_back(written: Target, program: Program, name: str) -> Model:
     """From its bytes. A file is read as if it had this name, since it may name assets beside it."""
+    if written.format == detect.ONNX:
+        from tfcall_opt.running.onnx_runtime import OnnxModel
+
+        return OnnxModel(written.path)
     choice = ModelChoice()
     if written.format == detect.GRAPHDEF:
         model = InterpretedModel(program.op, program.context, program.choice)

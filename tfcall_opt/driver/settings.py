@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from tfcall_opt.driver.flags import Choice, Count, Flag, Names, Path, Repeated, Share, Switch, Text
-from tfcall_opt.formats.detect import BYTECODE, FORMATS, GRAPHDEF
+from tfcall_opt.formats.detect import BYTECODE, FORMATS, GRAPHDEF, RESULT_FORMATS
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.passes import new_registry
@@ -27,7 +27,7 @@ class Settings:
     """A command line as plain data, which worker processes can be sent."""
 
     output = Path("Write here in place of standard output.", "FILE", short="-o")
-    emit = Choice("The format of the result.", "FORMAT", FORMATS)
+    emit = Choice("The format of the result.", "FORMAT", RESULT_FORMATS)
     emit_bytecode = Switch("The same as --emit=bytecode.")
     from_ = Choice("The format of an input whose name does not tell.", "FORMAT", FORMATS)
     tags = Names("The MetaGraph to read (by default the only one, or serve), or the tags to write.", "TAGS")

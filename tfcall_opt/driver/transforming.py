@@ -13,6 +13,7 @@ from tfcall_opt.formats.reading import Input
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.source import Source
+from tfcall_opt.pipeline.base import Pass
 from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.manager import PassManager
 from tfcall_opt.program import Program, begins_by_lifting
@@ -31,6 +32,11 @@ class Transformer:
         self.findings = Findings()
         # Freeing a module takes a fifth as long as reading it, and the process is about to end.
         self._program: Program | None = None
+
+    def end_with(self, kind: type[Pass]) -> None:
+        """Unless the pipeline has that pass. As a pass, what a format needs shows in reports and dumps."""
+        if not any(isinstance(step, kind) for step in self.manager.root.steps):
+            self.manager.root.steps.append(kind(self.manager, {}))
 
     def transformed(self, piece: Input | Source, choice: ModelChoice) -> Program | None:
         """The module after its passes, if it is fit to be written."""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Sequence
 from enum import IntEnum
 from typing import Any
 
+from tfcall_opt.dialects.tf.geometry import NotEvaluableError
 from tfcall_opt.dialects.tf.kernels.lookup import KernelError
 from tfcall_opt.interpreter.values import DEAD, DONE, Reference, RequestError
 from tfcall_opt.ir.core import Operation
@@ -209,7 +210,7 @@ def _advance(task: Task) -> Sequence[Promise]:
         return next(task.work)
     except StopIteration as end:
         return _finish(task, end.value)
-    except KernelError as error:
+    except (KernelError, NotEvaluableError) as error:
         raise RequestError(f"'{step.op.name}' op failed: {error}", step.op.location) from None
     except (OptError, MemoryError):
         raise

@@ -1,66 +1,73 @@
-"""Random ops with a generator of their own. Each draws as its stateless twin does."""
+"""Random ops with a generator of their own. With a seed, most give TensorFlow's numbers."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy
 
+from tfcall_opt.dialects.tf.kernels.random import philox
+from tfcall_opt.dialects.tf.kernels.random.philox import WORDS_PER_ELEMENT, Philox
 from tfcall_opt.interpreter.state.base import Site, runs
-from tfcall_opt.interpreter.state.variables import BLOCKS_FOR_A_NUMBER
 from tfcall_opt.interpreter.values import Array, demand, integer
 
-_TWINS = {
-    "RandomUniform": "StatelessRandomUniformV2",
-    "RandomStandardNormal": "StatelessRandomNormalV2",
-    "TruncatedNormal": "StatelessTruncatedNormalV2",
-    "RandomUniformInt": "StatelessRandomUniformIntV2",
+_FLOATS = {
+    "RandomUniform": philox.uniform,
+    "RandomStandardNormal": philox.normal,
+    "TruncatedNormal": philox.truncated_normal,
 }
-_OTHERS = ("Multinomial", "RandomShuffle", "RandomGamma", "RandomPoissonV2")
-RANDOM_OPS = frozenset([f"tf.{name}" for name in (*_TWINS, *_OTHERS)])
-_PHILOX = numpy.array(1, numpy.int32)
+_OTHERS = ("RandomUniformInt", "Multinomial", "RandomShuffle", "RandomGamma", "RandomPoissonV2")
+RANDOM_OPS = frozenset([f"tf.{name}" for name in (*_FLOATS, *_OTHERS)])
 _WORD = 1 << 64
 
 
-def _reserve(site: Site, count: int) -> list[int]:
-    """Three words: the key, and the counter from which the node may draw `count` numbers."""
+def _generator(site: Site, blocks: int) -> Philox:
+    """The node's next run begins so many blocks later."""
     draws, seeds = site.state.draws, [site.attr("seed", 0), site.attr("seed2", 0)]
     used = site.own(lambda: [0])
-    first, used[0] = used[0], used[0] + count * BLOCKS_FOR_A_NUMBER
+    first, used[0] = used[0], used[0] + blocks
     if any(seeds):
         draws.seeded += 1
     else:
         draws.unseeded += 1
         seeds = [draws.seed, 0 if draws.are_alike else draws.unseeded]
-    return [word % _WORD for word in (seeds[0], first, seeds[1])]
+    return Philox(seeds[0] % _WORD, seeds[1] % _WORD * _WORD + first)
 
 
-def _generator(site: Site) -> numpy.random.Generator:
-    return numpy.random.default_rng(_reserve(site, 1))
+def _sizes(shape: Array) -> list[int]:
+    demand(shape.ndim == 1 and (shape >= 0).all(), f"{shape.tolist()} is no shape")
+    return [*shape.tolist()]
 
 
-@runs(*_TWINS)
-def _draw(site: Site, shape: Array, *limits: Array) -> list[Array]:
-    words = numpy.array(_reserve(site, int(shape.prod())), numpy.uint64)
-    twin = _TWINS[site.op.name.removeprefix("tf.")]
-    return site.compute(twin, shape, words[:1], words[1:], _PHILOX, *limits, dtypes=[site.dtype])
+@runs(*_FLOATS)
+def _floats(site: Site, shape: Array) -> Any:
+    sizes, draw = _sizes(shape), _FLOATS[site.op.name.removeprefix("tf.")]
+    return draw(_generator(site, math.prod(sizes) * WORDS_PER_ELEMENT), sizes, site.dtype)
+
+
+@runs("RandomUniformInt")
+def _integers(site: Site, shape: Array, low: Array, high: Array) -> Array:
+    sizes = _sizes(shape)
+    generator = _generator(site, math.prod(sizes) * WORDS_PER_ELEMENT)
+    return numpy.asarray(philox.uniform_integers(generator, sizes, low, high))
 
 
 @runs("Multinomial")
-def _choose(site: Site, logits: Array, count: Array) -> Any:
-    demand(logits.ndim == 2 and logits.shape[1], "its logits must be a matrix with at least one class")
-    noise = _generator(site).gumbel(size=(len(logits), integer(count, "count"), logits.shape[1]))
-    scores = numpy.where(numpy.isfinite(logits), logits, -numpy.inf).astype(float)
-    return (scores[:, None] + noise).argmax(-1).astype(site.dtype)
+def _classes(site: Site, logits: Array, count: Array) -> Array:
+    samples = integer(count, "count")
+    reserved = math.ceil(samples / 4) * 4 * (2 if logits.itemsize == 8 else 1)
+    generator = _generator(site, len(logits) * reserved * WORDS_PER_ELEMENT)
+    return philox.categorical(generator, logits, samples).astype(site.dtype)
 
 
 @runs("RandomShuffle")
 def _shuffle(site: Site, value: Array) -> Array:
-    return value[_generator(site).permutation(len(value))] if value.ndim else value
+    return philox.shuffled(_generator(site, math.ceil((len(value) - 1) / 4)), value) if value.size > 1 else value
 
 
 @runs("RandomGamma", "RandomPoissonV2")
-def _draw_for_each(site: Site, shape: Array, parameters: Array) -> Array:
-    generator, sizes = _generator(site), (*shape.tolist(), *parameters.shape)
+def _for_each_parameter(site: Site, shape: Array, parameters: Array) -> Array:
+    generator = numpy.random.default_rng([*_generator(site, 1)])
     draw = generator.standard_gamma if site.op.name == "tf.RandomGamma" else generator.poisson
-    return numpy.asarray(draw(parameters.astype(float), sizes)).astype(site.dtype)
+    return numpy.asarray(draw(parameters.astype(float), (*_sizes(shape), *parameters.shape))).astype(site.dtype)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy
 
+from tfcall_opt.dialects.tf.kernels.random.philox import WORDS_PER_ELEMENT
 from tfcall_opt.interpreter.state.base import Site, runs
 from tfcall_opt.interpreter.values import Array, Reference, Variable, boxed, demand, integer
 
@@ -18,8 +19,6 @@ _SCATTERS = {
     "Max": numpy.maximum,
 }
 _SCATTERS_AT_POINTS = ("Update", "Add", "Sub", "Min", "Max")
-# How many of a generator's blocks are set aside for each number that is asked for.
-BLOCKS_FOR_A_NUMBER = 256
 
 
 def _written(site: Site, variable: Variable, value: Any) -> Variable | None:
@@ -144,7 +143,7 @@ def _skip_numbers(site: Site, variable: Variable, algorithm: Array, count: Array
     before: Array = variable.read()
     if before.shape != (3,):
         raise site.op.error("can only be run with the Philox algorithm")
-    counter = int.from_bytes(before[:2].tobytes(), "little") + integer(count, "delta") * BLOCKS_FOR_A_NUMBER
+    counter = int.from_bytes(before[:2].tobytes(), "little") + integer(count, "delta") * WORDS_PER_ELEMENT
     words = (counter % (1 << 128)).to_bytes(16, "little") + before[2:].tobytes()
     variable.value = numpy.frombuffer(words, before.dtype)
     return before if site.op.results else None
