@@ -46,6 +46,8 @@ class Findings:
         self.weights: list[WeightOutcome] = []
         # Whether a pass has changed results on purpose, by more than rounding.
         self.is_lossy = False
+        # Whether a pass has removed assertions, so that the result may answer where the input fails.
+        self.drops_checks = False
 
     def add_variables(self, outcomes: Sequence[VariableOutcome]) -> None:
         """From one more round of freezing, which has decided anew on those that stayed."""

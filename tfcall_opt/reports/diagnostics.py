@@ -8,9 +8,17 @@ from tfcall_opt.inline.decisions import Decision
 from tfcall_opt.inline.rules import Reason
 from tfcall_opt.ir.diagnostics import Diagnostic, Severity
 from tfcall_opt.ir.locations import UNKNOWN, Location
-from tfcall_opt.pipeline.findings import VariableOutcome
+from tfcall_opt.pipeline.findings import Findings, VariableOutcome, WeightOutcome
 from tfcall_opt.reports.calls import CallReport, blamed
 from tfcall_opt.reports.python_lines import python_line
+
+_WHY_KEPT = {
+    "small": "it is small",
+    "excepted": "except= names it",
+    "not-finite": "it holds an infinity or a NaN",
+    "damaged": "int8 and float16 would both damage it",
+    "narrow": "it has 16 bits already",
+}
 
 
 def plural(count: int, noun: str) -> str:
@@ -44,6 +52,27 @@ def about_kept(report: CallReport, severity: Severity, command: str | None) -> l
     if command:
         found[-1].notes = [*found[-1].notes, Diagnostic("note", f"try: {command}")]
     return found
+
+
+def about_findings(findings: Findings) -> list[Diagnostic]:
+    weights = [Diagnostic("remark", f"weight '{w.name}': {_stored(w)}") for w in findings.weights]
+    summary = [Diagnostic("remark", weights_summary(findings.weights))] if weights else []
+    return [*about_variables(findings.variables), *summary, *weights, *findings.remarks]
+
+
+def weights_summary(weights: Sequence[WeightOutcome]) -> str:
+    before, after = sum(weight.bytes_before for weight in weights), sum(weight.bytes for weight in weights)
+    count = sum(not weight.reason for weight in weights)
+    return f"quantized {count:,} of {plural(len(weights), 'weight')}, from {before:,} to {after:,} bytes"
+
+
+def weight_verdict(weight: WeightOutcome) -> str:
+    return f"stays: {_WHY_KEPT[weight.reason]} [{weight.reason}]" if weight.reason else f"error {weight.error:.2%}"
+
+
+def _stored(weight: WeightOutcome) -> str:
+    scales = f" with {plural(weight.scales, 'scale')}" * bool(weight.scales)
+    return f"{weight.bytes:,} of {weight.bytes_before:,} bytes, {weight.type}{scales}, {weight_verdict(weight)}"
 
 
 def about_variables(variables: Sequence[VariableOutcome]) -> list[Diagnostic]:

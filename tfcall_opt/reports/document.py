@@ -10,7 +10,7 @@ from typing import Any
 from tfcall_opt.inline.decisions import Decision
 from tfcall_opt.inline.rules import Reason
 from tfcall_opt.ir.locations import ByteLocation, Location, NodeLocation, SourceLocation
-from tfcall_opt.pipeline.findings import Census, Findings, VariableOutcome
+from tfcall_opt.pipeline.findings import Census, Findings, VariableOutcome, WeightOutcome
 from tfcall_opt.reports.calls import CallReport, Counts
 from tfcall_opt.reports.python_lines import python_line
 
@@ -27,10 +27,12 @@ def module_json(report: CallReport, findings: Findings, command: str | None) -> 
         "calls": [*map(_decision, [*report.log.inlined, *report.kept])],
         "commands": [command] if command else [],
         "variables": [*map(_variable, findings.variables)],
+        "weights": [*map(_weight, findings.weights)],
         "remarks": [
             {"message": remark.message, "location": _location(remark.location)} for remark in findings.remarks
         ],
         "simplified": findings.simplified,
+        "checks": [],
     }
 
 
@@ -48,7 +50,9 @@ def merged_json(modules: Sequence[Json]) -> str:
     parts = {
         "commands": [*dict.fromkeys(joined("commands"))],
         "variables": joined("variables"),
+        "weights": joined("weights"),
         "remarks": joined("remarks"),
+        "checks": joined("checks"),
         "simplified": dict(zip(_MOMENTS, map(_census, zip(*pairs, strict=True)), strict=False)),
     }
     document = {"version": REPORT_VERSION, **totals, "calls": joined("calls")}
@@ -114,3 +118,8 @@ def _variable(variable: VariableOutcome) -> Json:
         "message": variable.message or None,
         "blame": blame if variable.culprit else None,
     }
+
+
+def _weight(weight: WeightOutcome) -> Json:
+    stated = {**weight._asdict(), "location": _location(weight.location), "reason": weight.reason or None}
+    return {"status": "kept" if weight.reason else "quantized", **stated}
