@@ -109,3 +109,15 @@ class Names(Repeated):
         if not names:
             raise OptError(f"{self.name} needs a name")
         return *earlier, *names
+
+
+class Pairs(Flag[tuple[tuple[str, str], ...]]):
+    """Each use gives one `NAME=VALUE`."""
+
+    default = ()
+
+    def read(self, text: str, earlier: tuple[tuple[str, str], ...]) -> tuple[tuple[str, str], ...]:
+        name, equals, value = text.partition("=")
+        if not name or not equals:
+            raise OptError(f"{self.name} takes {self.value}, not '{text}'")
+        return (*earlier, (name, value))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from tfcall_opt.driver.flags import Choice, Count, Flag, Names, Path, Repeated, Share, Switch, Text
+from tfcall_opt.driver.flags import Choice, Count, Flag, Names, Pairs, Path, Repeated, Share, Switch, Text
 from tfcall_opt.formats.detect import BYTECODE, FORMATS, GRAPHDEF, RESULT_FORMATS
-from tfcall_opt.formats.tensorflow.choice import ModelChoice
+from tfcall_opt.formats.tensorflow.choice import ModelChoice, parse_value
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.passes import new_registry
 from tfcall_opt.pipeline.manager import PassManager
@@ -32,8 +32,11 @@ class Settings:
     from_ = Choice("The format of an input whose name does not tell.", "FORMAT", FORMATS)
     tags = Names("The MetaGraph to read (by default the only one, or serve), or the tags to write.", "TAGS")
     signature = Names("The signatures of a SavedModel to keep; by default all.", "KEYS")
-    inputs = Names("The tensors that a GraphDef is fed at; by default its placeholders.", "TENSORS")
-    outputs = Names("The tensors that a GraphDef is fetched at; by default what nothing uses.", "TENSORS")
+    inputs = Names("Cut the model: feed it at these tensors.", "TENSORS")
+    outputs = Names("Cut the model: keep only what these tensors or signature keys need.", "TENSORS")
+    set_input = Pairs("Make an input a constant: JSON, or a .npy file.", "NAME=VALUE")
+    rename = Pairs("Rename an input or output.", "OLD=NEW")
+    checkpoint = Text("The checkpoint that holds the values of a GraphDef's variables.", "PREFIX")
 
     out_dir = Path("Write each result under its input's name in this folder.", "DIR")
     in_place = Switch("Replace each input by its result.")
@@ -95,7 +98,10 @@ class Settings:
 
     @property
     def choice(self) -> ModelChoice:
-        return ModelChoice(self.tags, self.signature, self.inputs, self.outputs)
+        constants = tuple((name, parse_value(text)) for name, text in self.set_input)
+        return ModelChoice(
+            self.tags, self.signature, self.inputs, self.outputs, constants, self.rename, self.checkpoint
+        )
 
     def choice_for(self, format: str) -> ModelChoice:
         """Beside `--check-against`, signatures and tags may be meant for the other model alone."""
