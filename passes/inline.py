@@ -1,11 +1,11 @@
 from __future__ import annotations
 
-from tfcall_opt.inline.schedule import Inliner
+from tfcall_opt.inline import schedule
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.inlining import InliningPass
 
 
-class Inline(InliningPass):
+class Inliner(InliningPass, name="inline"):
     """Replace calls by the bodies of their callees.
 
     Takes tf.PartitionedCall, tf.StatefulPartitionedCall, tf.LegacyCall and func.call. Callees go first,
@@ -16,6 +16,6 @@ class Inline(InliningPass):
     def run(self, module: Operation) -> None:
         self.warn_of_unmatched_globs(module)
         options = self.inline_options()._replace(follows_mlir=True)
-        inliner = Inliner(module, self.context, options, self.current_run.log)
+        inliner = schedule.Inliner(module, self.context, options, self.current_run.log)
         inliner.run()
         self.account_for(inliner)

@@ -118,6 +118,10 @@ class Pass:
         """Those that it looks for on calls. The other passes of its pipeline hand them on."""
         return ()
 
+    def begins_by_lifting(self) -> bool:
+        """Whether it first lifts every executor graph that it can, so that a reader need not build them."""
+        return False
+
     def run(self, op: Operation) -> None:
         raise NotImplementedError
 

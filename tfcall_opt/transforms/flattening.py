@@ -116,6 +116,9 @@ class FlatteningPass(InliningPass):
 
     works_on: ClassVar[Sequence[str]] = ()
 
+    def begins_by_lifting(self) -> bool:
+        return self.lift_graphs
+
     def flatten(self, module: Operation) -> bool:
         """Returns whether a call was inlined."""
         self.warn_of_unmatched_globs(module)
