@@ -89,7 +89,9 @@ class Module:
         elide_above: int | None = None,
     ) -> None:
         """Write what the command would with `-o path` and `--emit`. A failure leaves `path` as it was."""
-        target = choose_target(self._origin, _file_name(path), _format(emit, RESULT_FORMATS), self._program.choice)
+        target = choose_target(
+            self._origin, _file_name(path), _format(emit, RESULT_FORMATS), self._program.choice
+        )
         if signature and target.format not in (*MODELS, ONNX):
             raise OptError(f"a signature is chosen for a model, and {target.path} would be MLIR")
         self._program.verify(self.op, "changes made through Module.op")

@@ -67,12 +67,18 @@ def weights_summary(weights: Sequence[WeightOutcome]) -> str:
 
 
 def weight_verdict(weight: WeightOutcome) -> str:
-    return f"stays: {_WHY_KEPT[weight.reason]} [{weight.reason}]" if weight.reason else f"error {weight.error:.2%}"
+    return (
+        f"stays: {_WHY_KEPT[weight.reason]} [{weight.reason}]"
+        if weight.reason
+        else f"error {weight.error:.2%}"
+    )
 
 
 def _stored(weight: WeightOutcome) -> str:
     scales = f" with {plural(weight.scales, 'scale')}" * bool(weight.scales)
-    return f"{weight.bytes:,} of {weight.bytes_before:,} bytes, {weight.type}{scales}, {weight_verdict(weight)}"
+    return (
+        f"{weight.bytes:,} of {weight.bytes_before:,} bytes, {weight.type}{scales}, {weight_verdict(weight)}"
+    )
 
 
 def about_variables(variables: Sequence[VariableOutcome]) -> list[Diagnostic]:

@@ -63,11 +63,15 @@ def _classes(site: Site, logits: Array, count: Array) -> Array:
 
 @runs("RandomShuffle")
 def _shuffle(site: Site, value: Array) -> Array:
-    return philox.shuffled(_generator(site, math.ceil((len(value) - 1) / 4)), value) if value.size > 1 else value
+    return (
+        philox.shuffled(_generator(site, math.ceil((len(value) - 1) / 4)), value) if value.size > 1 else value
+    )
 
 
 @runs("RandomGamma", "RandomPoissonV2")
 def _for_each_parameter(site: Site, shape: Array, parameters: Array) -> Array:
     generator = numpy.random.default_rng([*_generator(site, 1)])
     draw = generator.standard_gamma if site.op.name == "tf.RandomGamma" else generator.poisson
-    return numpy.asarray(draw(parameters.astype(float), (*_sizes(shape), *parameters.shape))).astype(site.dtype)
+    return numpy.asarray(draw(parameters.astype(float), (*_sizes(shape), *parameters.shape))).astype(
+        site.dtype
+    )
