@@ -39,7 +39,7 @@ def difference(answers, module, written=None):
     if written is None:
         return answers.judge(open_result(program)).difference
     target = Target(str(written), open_input(str(written)).format, False, None)
-    return answers.judge(read_back(target, program, str(written))).difference
+    return answers.judge(read_back(target, program)).difference
 
 
 def save_and_run(module, path, requests=(), **options):

@@ -110,10 +110,24 @@ def load(
     signature: Names = (),
     inputs: Names = (),
     outputs: Names = (),
+    set_input: Mapping[str, object] | None = None,
+    rename: Mapping[str, str] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
 ) -> Module:
-    """Read and verify a SavedModel, a GraphDef or MLIR. `format` is `--from`; the rest are their flags."""
+    """Read and verify a model or MLIR. `format` is `--from`; the rest are named as their flags.
+
+    A value in `set_input` is an array, a Python value, or the `pathlib.Path` of a .npy file.
+    """
     origin = open_input(_file_name(path), _format(format, FORMATS))
-    choice = ModelChoice(_names(tags), _names(signature), _names(inputs), _names(outputs))
+    choice = ModelChoice(
+        _names(tags),
+        _names(signature),
+        _names(inputs),
+        _names(outputs),
+        constants=tuple((set_input or {}).items()),
+        renames=tuple([(old, _encodable(new, "<name>")) for old, new in (rename or {}).items()]),
+        checkpoint=None if checkpoint is None else _file_name(checkpoint),
+    )
     refuse_idle_choices(origin, choice, None)
     return Module(origin, choice)
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from tfcall_opt.analysis.verify import verify
 from tfcall_opt.dialects import new_context
-from tfcall_opt.formats.detect import MODELS
+from tfcall_opt.formats.detect import MLIR, MODELS
+from tfcall_opt.formats.output.files import STANDARD_STREAM
 from tfcall_opt.formats.reading import Input, read_module
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.formats.writing import Target, text_pieces, write_module
@@ -41,11 +42,12 @@ class Program:
         self._state: State | None = None
         self.op = read_module(origin, self.context, choice)
         verify(self.op, self.context)
-        is_mlir = isinstance(origin, Source) or origin.format not in MODELS
-        if is_mlir and (choice.signatures or choice.for_graphdef):
-            from tfcall_opt.formats.narrowing import keep_chosen_signatures
+        format = MLIR if isinstance(origin, Source) else origin.format
+        if choice.edits or (format not in MODELS and (choice.signatures or choice.for_graphdef)):
+            from tfcall_opt.formats.choosing import apply_choice
 
-            keep_chosen_signatures(self.op, self.context, choice)
+            apply_choice(self.op, self.context, choice, format)
+            self.verify(self.op, "choosing its inputs and outputs")
 
     def run(
         self, manager: PassManager, observers: Sequence[Observer] = (), log: DecisionLog | None = None
@@ -54,6 +56,10 @@ class Program:
         if manager.root.steps:
             self._state = None
             run.steps(manager.root, self.op)
+            if self.choice.cuts:
+                from tfcall_opt.formats.choosing import finish_cut
+
+                finish_cut(self.op, self.context, self.choice)
             self.verify(self.op, "the passes")
         return run.findings
 
@@ -76,8 +82,9 @@ class Program:
         self._state = model.state
         return model.answer(request, signature)
 
-    def print(self, options: PrintOptions) -> Iterable[str]:
-        return text_pieces(self.op, self.context, options)
+    def print(self, options: PrintOptions, path: str = STANDARD_STREAM) -> Iterable[str]:
+        """`path` is where the text will go."""
+        return text_pieces(self.op, self.context, options, path)
 
     def write(
         self, target: Target, options: PrintOptions, signatures: tuple[str, ...] = ()

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
+from functools import partial
 
-from tfcall_opt.driver.opening import open_original, open_result, read_back
+from tfcall_opt.driver.opening import open_original, open_result, read_back, scratch_folder
 from tfcall_opt.driver.outcome import Outcome
 from tfcall_opt.driver.settings import DIFFERS, Settings
 from tfcall_opt.driver.transforming import Transformer
 from tfcall_opt.formats import detect
 from tfcall_opt.formats.output import files
-from tfcall_opt.formats.output.cleanup import ending_with
 from tfcall_opt.formats.output.folders import replacing_folder
 from tfcall_opt.formats.reading import Input, open_input
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.formats.writing import Target
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.locations import NodeLocation
+from tfcall_opt.passes.convert_tf_to_onnx import ConvertTfToOnnx
 from tfcall_opt.pipeline.base import Nest
 from tfcall_opt.pipeline.manager import Run
 from tfcall_opt.program import Program
@@ -52,13 +52,20 @@ class Check:
         self._requests = {path: read_request(path) for path in settings.check_with}
         self._other = open_input(settings.check_against) if settings.check_against else None
 
+    @property
+    def _turned(self) -> list[str]:
+        """The inputs and outputs that have their channels first once they are converted."""
+        passes = self._transformer.manager.root.passes()
+        return [name for step in passes if isinstance(step, ConvertTfToOnnx) for name in step.channels_first]
+
     def write(self, program: Program, target: Target) -> None:
         with suppress(_DiffersError):
             if target.path == os.devnull and not self._settings.format:
                 self._judge(program, None, target.path)
                 return
-            with _staging(target) as staged:
-                warnings = program.write(staged, self._settings.print_options)
+            write = partial(program.write, options=self._settings.print_options)
+            with _staging(target, write) as staged:
+                warnings = write(staged)
                 self._judge(program, staged, target.path)
             self._outcome.tell(warnings)
 
@@ -66,7 +73,7 @@ class Check:
         findings, place = self._transformer.findings, NodeLocation(self._origin.name)
         standard = Standard(self._settings.check_tolerance, findings.is_lossy, findings.drops_checks)
         try:
-            trial, comparison = self._compare(program, staged, name, standard)
+            trial, comparison = self._compare(program, staged, standard)
         except OptError as error:
             found = _moved(error.diagnostic, staged, name)
             where = found.location if found.location.place else place
@@ -90,9 +97,9 @@ class Check:
         raise _DiffersError
 
     def _compare(
-        self, program: Program, staged: Target | None, name: str, standard: Standard
+        self, program: Program, staged: Target | None, standard: Standard
     ) -> tuple[Trial, Comparison]:
-        result = read_back(staged, program, name) if staged else open_result(program)
+        result = read_back(staged, program, self._turned) if staged else open_result(program, self._turned)
         if self._other:
             is_single = self._choice.for_graphdef or result.is_graph
             choice = self._settings.choice_for(self._other.format)
@@ -117,12 +124,9 @@ class Check:
             if trial.judge(open_result(program)).difference:
                 return None, "it differs as soon as it is read, before any pass"
             run = Run(program.context, root)
-            passes = [*_single_passes(root)]
-            for step, nest in passes:
+            for step, nest in _single_passes(root):
                 run.steps(nest, program.op)
-                # Only the file of an ONNX model can be run, and that differs.
-                is_final = staged and staged.format == detect.ONNX and nest is passes[-1][1]
-                if is_final or trial.judge(open_result(program)).difference:
+                if trial.judge(open_result(program, self._turned)).difference:
                     return step, f"the first pass after which it differs is --{step}"
             if staged:
                 return None, f"it is the same until it is written as {detect.DESCRIPTIONS[staged.format]}"
@@ -146,27 +150,18 @@ def _single_passes(nest: Nest) -> Iterator[tuple[str, Nest]]:
 
 
 @contextmanager
-def _staging(target: Target) -> Iterator[Target]:
+def _staging(target: Target, write: Callable[[Target], object]) -> Iterator[Target]:
     """Gives a target elsewhere. What is written there takes the place of `target` if all goes well."""
-
-    def at(path: str) -> Target:
-        return Target(path, target.format, target.is_text_graph, target.warning)
-
+    staged = copy(target)
     if target.format == detect.SAVED_MODEL:
-        with replacing_folder(target.path) as folder:
-            yield at(folder)
+        with replacing_folder(target.path) as staged.path:
+            yield staged
         return
-    folder = files.scratch_in(tempfile.gettempdir())
-    name = "result" if files.is_stream(target.path) else os.path.basename(target.path)
-    with ending_with(lambda: shutil.rmtree(folder, ignore_errors=True)):
-        with files.reporting("create", folder):
-            os.mkdir(folder, 0o700)
-        yield at(os.path.join(folder, name))
-        # Such as the external data of an ONNX model.
-        for beside in sorted({*os.listdir(folder)} - {name}):
-            _copy(os.path.join(folder, beside), os.path.join(os.path.dirname(target.path), beside))
-        _copy(os.path.join(folder, name), target.path)
-
-
-def _copy(source: str, destination: str) -> None:
-    files.write_bytes(destination, [files.read_bytes(source)])
+    with scratch_folder() as folder:
+        staged.path = os.path.join(folder, "result")
+        yield staged
+        if len(os.listdir(folder)) == 1:
+            files.write_bytes(target.path, [files.read_bytes(staged.path)])
+        else:
+            # Only its writer can replace an ONNX model and its external data as one.
+            write(target)

@@ -110,11 +110,12 @@ class Job:
         settings, is_text = self._settings, origin.format == detect.MLIR
         pieces: list[Input | Source] = [*split(origin.source())] if settings.split_input_file else [origin]
         output: list[Iterable[str]] = []
+        place = origin.name if settings.diff and is_text else target.path
         for index, piece in enumerate(pieces):
             output += [[f"{SPLIT_MARKER}\n"]] * bool(index)
             if program := self._transformer.transformed(piece, choice):
                 with self._phases.of("Output", "Printing"):
-                    output.append(program.print(settings.print_options))
+                    output.append(program.print(settings.print_options, place))
         text: Iterable[str] = chain.from_iterable(output)
         # FileCheck still gets the good pieces of a test in which another piece fails.
         is_test = settings.split_input_file and settings.verify_diagnostics and not settings.diff

@@ -2,8 +2,17 @@
 
 from __future__ import annotations
 
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from tfcall_opt.dialects.onnx.ops import opset_of
 from tfcall_opt.dialects.tf.signatures import Ends
 from tfcall_opt.formats import detect
+from tfcall_opt.formats.output import files
+from tfcall_opt.formats.output.cleanup import ending_with
 from tfcall_opt.formats.reading import Input, open_input
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.formats.writing import Target
@@ -11,6 +20,7 @@ from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.program import Program
 from tfcall_opt.running.interpreted import InterpretedModel
 from tfcall_opt.running.models import Model
+from tfcall_opt.syntax.printer import PrintOptions
 
 
 def open_original(origin: Input, choice: ModelChoice, like: Model | None) -> InterpretedModel:
@@ -28,21 +38,27 @@ def open_original(origin: Input, choice: ModelChoice, like: Model | None) -> Int
     return model
 
 
-def open_result(program: Program) -> Model:
+def open_result(program: Program, channels_first: Collection[str] = ()) -> Model:
+    """In the runtime of its ops. `channels_first` names the ends that a conversion has turned."""
     program.context.forget_analyses()
-    if any(op.info.dialect == "stablehlo" for op in program.op.walk()):
+    if opset_of(program.op) is not None:
+        with scratch_folder() as folder:
+            target = Target(os.path.join(folder, "result.onnx"), detect.ONNX, False, None)
+            program.write(target, PrintOptions())
+            return read_back(target, program, channels_first)
+    if any(op.info.dialect in ("stablehlo", "chlo") for op in program.op.walk()):
         from tfcall_opt.running.xla import XlaModel
 
         return XlaModel(program.op, program.context)
     return InterpretedModel(program.op, program.context, program.choice)
 
 
-def read_back(written: Target, program: Program, name: str) -> Model:
-    """From its bytes. A file is read as if it had this name, since it may name assets beside it."""
+def read_back(written: Target, program: Program, channels_first: Collection[str] = ()) -> Model:
+    """From its bytes. A file is read as if it lay in its place, since it may name assets from there."""
     if written.format == detect.ONNX:
         from tfcall_opt.running.onnx_runtime import OnnxModel
 
-        return OnnxModel(written.path)
+        return OnnxModel(written.path, channels_first)
     choice = ModelChoice()
     if written.format == detect.GRAPHDEF:
         model = InterpretedModel(program.op, program.context, program.choice)
@@ -50,11 +66,22 @@ def read_back(written: Target, program: Program, name: str) -> Model:
         choice = _fetching(choice, model)
     try:
         origin = open_input(written.path, written.format)
-        origin.name = origin.name if written.format == detect.SAVED_MODEL else name
-        return open_result(Program(origin, choice))
+        if written.format != detect.SAVED_MODEL:
+            origin.name = "<stdout>" if files.is_stream(written.place) else written.place
+        copy = Program(origin, choice)
     except OptError as error:
         found = error.diagnostic
         raise OptError(f"it cannot be read back: {found.message}", notes=found.notes) from None
+    return open_result(copy, channels_first)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    folder = files.scratch_in(tempfile.gettempdir())
+    with ending_with(lambda: shutil.rmtree(folder, ignore_errors=True)):
+        with files.reporting("create", folder):
+            os.mkdir(folder, 0o700)
+        yield folder
 
 
 def _interpreted(origin: Input, choice: ModelChoice) -> InterpretedModel:

@@ -20,6 +20,8 @@ from tfcall_opt.syntax.printer import PrintOptions, print_file
 class Target:
     def __init__(self, path: str, format: str, is_text_graph: bool, warning: Diagnostic | None) -> None:
         self.path = path
+        # Where it will lie in the end, if it is first written aside. MLIR names its assets from there.
+        self.place = path
         self.format = format
         self.is_text_graph = is_text_graph
         self.warning = warning
@@ -127,11 +129,11 @@ def write_module(
     root: Operation, context: Context, target: Target, choice: ModelChoice, options: PrintOptions
 ) -> None:
     if target.format == detect.MLIR:
-        files.write_text(target.path, text_pieces(root, context, options, target.path))
+        files.write_text(target.path, text_pieces(root, context, options, target.place))
     elif target.format == detect.BYTECODE:
         from tfcall_opt.formats.bytecode.writer import bytecode_pieces
 
-        _aim_at(target.path, root, context)
+        _aim_at(target.place, root, context)
         files.write_bytes(target.path, bytecode_pieces(root, context))
     elif target.format == detect.ONNX:
         from tfcall_opt.formats.onnx.writer import write_onnx
