@@ -12,7 +12,7 @@ from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.manager import PassManager
 from tfcall_opt.program import Program
 from tfcall_opt.reports.calls import CallReport
-from tfcall_opt.reports.diagnostics import about_inlined, about_kept, about_variables
+from tfcall_opt.reports.diagnostics import about_findings, about_inlined, about_kept
 
 
 class Reports(NamedTuple):
@@ -52,9 +52,7 @@ def make_reports(
 
             print_call_tree(nodes, columns)
     if explains_plainly:
-        made.diagnostics.extend(
-            [*about_inlined(calls), *about_variables(findings.variables), *findings.remarks]
-        )
+        made.diagnostics.extend([*about_inlined(calls), *about_findings(findings)])
     if settings.fail_on_calls or explains_plainly:
         made.diagnostics.extend(about_kept(calls, "error" if settings.fail_on_calls else "remark", command))
     return made

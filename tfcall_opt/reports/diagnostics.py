@@ -17,7 +17,8 @@ _WHY_KEPT = {
     "excepted": "except= names it",
     "not-finite": "it holds an infinity or a NaN",
     "damaged": "int8 and float16 would both damage it",
-    "narrow": "it has 16 bits already",
+    "narrow": "it has so few bits already",
+    "whole-numbers": "it holds whole numbers, which may have to be exact",
 }
 
 
@@ -55,7 +56,7 @@ def about_kept(report: CallReport, severity: Severity, command: str | None) -> l
 
 
 def about_findings(findings: Findings) -> list[Diagnostic]:
-    weights = [Diagnostic("remark", f"weight '{w.name}': {_stored(w)}") for w in findings.weights]
+    weights = [Diagnostic("remark", f"weight '{w.name}': {how_stored(w)}") for w in findings.weights]
     summary = [Diagnostic("remark", weights_summary(findings.weights))] if weights else []
     return [*about_variables(findings.variables), *summary, *weights, *findings.remarks]
 
@@ -66,7 +67,7 @@ def weights_summary(weights: Sequence[WeightOutcome]) -> str:
     return f"quantized {count:,} of {plural(len(weights), 'weight')}, from {before:,} to {after:,} bytes"
 
 
-def weight_verdict(weight: WeightOutcome) -> str:
+def _verdict(weight: WeightOutcome) -> str:
     return (
         f"stays: {_WHY_KEPT[weight.reason]} [{weight.reason}]"
         if weight.reason
@@ -74,11 +75,9 @@ def weight_verdict(weight: WeightOutcome) -> str:
     )
 
 
-def _stored(weight: WeightOutcome) -> str:
+def how_stored(weight: WeightOutcome) -> str:
     scales = f" with {plural(weight.scales, 'scale')}" * bool(weight.scales)
-    return (
-        f"{weight.bytes:,} of {weight.bytes_before:,} bytes, {weight.type}{scales}, {weight_verdict(weight)}"
-    )
+    return f"{weight.bytes:,} of {weight.bytes_before:,} bytes, {weight.type}{scales}, {_verdict(weight)}"
 
 
 def about_variables(variables: Sequence[VariableOutcome]) -> list[Diagnostic]:

@@ -19,9 +19,9 @@ from rich.tree import Tree
 
 from tfcall_opt.ir.diagnostics import printable
 from tfcall_opt.ir.locations import Location
-from tfcall_opt.pipeline.findings import Census, Findings, VariableOutcome
+from tfcall_opt.pipeline.findings import Census, Findings, VariableOutcome, WeightOutcome
 from tfcall_opt.reports.calls import CallReport, blamed
-from tfcall_opt.reports.diagnostics import plural
+from tfcall_opt.reports.diagnostics import how_stored, plural, weights_summary
 from tfcall_opt.reports.graph import Node
 from tfcall_opt.reports.python_lines import python_line
 
@@ -104,6 +104,8 @@ def print_explanation(
         page.rest(len(callees), "callee")
     if findings.variables:
         _show_variables(page, findings.variables)
+    if findings.weights:
+        _show_weights(page, findings.weights)
     if findings.remarks:
         page.heading("Remarks", "yellow")
         for remark in findings.remarks[:_MOST_ROWS]:
@@ -144,6 +146,14 @@ def _show_variables(page: _Page, variables: Sequence[VariableOutcome]) -> None:
         if variable.culprit:
             page.blame(variable.culprit, variable.culprit_location)
     page.rest(len(kept), "variable")
+
+
+def _show_weights(page: _Page, weights: Sequence[WeightOutcome]) -> None:
+    page.heading("Weights", "green", weights_summary(weights))
+    for weight in sorted(weights, key=lambda weight: (-weight.error, -weight.bytes))[:_MOST_ROWS]:
+        page.show(2, (weight.name, "cyan"))
+        page.show(4, how_stored(weight))
+    page.rest(len(weights), "weight")
 
 
 def print_census(name: str, before: Census, after: Census, columns: int) -> None:
