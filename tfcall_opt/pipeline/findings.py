@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tfcall_opt.ir.diagnostics import Diagnostic
+from tfcall_opt.ir.elements import ElementsAttr
 from tfcall_opt.ir.locations import UNKNOWN, Location
 
 
@@ -16,6 +17,18 @@ class VariableOutcome(NamedTuple):
     # The op that keeps it a variable.
     culprit: str = ""
     culprit_location: Location = UNKNOWN
+
+
+class CarriedVariable(NamedTuple):
+    """A variable whose value the clients of one signature now hand from call to call."""
+
+    name: str
+    signature: str
+    # The keys of the input and the output. Empty if the signature does not read it, or does not write it.
+    input: str
+    output: str
+    # What it holds when the model is loaded, if that is known.
+    first: ElementsAttr | None
 
 
 class WeightOutcome(NamedTuple):
@@ -41,6 +54,7 @@ class Findings:
         # Shown by `--explain`.
         self.remarks: list[Diagnostic] = []
         self.variables: list[VariableOutcome] = []
+        self.carried: list[CarriedVariable] = []
         # The module before the first `--simplify`, and after the last.
         self.simplified: tuple[Census, Census] | None = None
         self.weights: list[WeightOutcome] = []
