@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfcall_opt.formats.detect import FORMATS, MLIR, MODELS, ONNX, RESULT_FORMATS
 from tfcall_opt.formats.reading import Input, open_input, refuse_idle_choices
-from tfcall_opt.formats.tensorflow.choice import ModelChoice
+from tfcall_opt.formats.tensorflow.choice import UNTAGGED, ModelChoice
 from tfcall_opt.formats.writing import choose_target
 from tfcall_opt.ir.attributes import StringAttr as StringAttr
 from tfcall_opt.ir.builder import Builder as Builder
@@ -120,7 +120,7 @@ def load(
     """
     origin = open_input(_file_name(path), _format(format, FORMATS))
     choice = ModelChoice(
-        _names(tags),
+        _names(tags, keeps_empty=True),
         _names(signature),
         _names(inputs),
         _names(outputs),
@@ -178,6 +178,9 @@ def _format(name: str | None, known: tuple[str, ...]) -> str | None:
     return name
 
 
-def _names(given: Names) -> tuple[str, ...]:
-    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+def _names(given: Names, *, keeps_empty: bool = False) -> tuple[str, ...]:
+    """With `keeps_empty`, `[""]` stays as it is: it chooses the MetaGraph without tags."""
+    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else [*given]
+    if keeps_empty and not isinstance(given, str) and names == [UNTAGGED]:
+        return (UNTAGGED,)
     return tuple([_encodable(name, "<name>") for name in names if name])

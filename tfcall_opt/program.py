@@ -10,7 +10,7 @@ from tfcall_opt.dialects import new_context
 from tfcall_opt.formats.detect import MLIR, MODELS
 from tfcall_opt.formats.output.files import STANDARD_STREAM
 from tfcall_opt.formats.reading import Input, read_module
-from tfcall_opt.formats.tensorflow.choice import ModelChoice
+from tfcall_opt.formats.tensorflow.choice import STATED_DEFAULTS, ModelChoice
 from tfcall_opt.formats.writing import Target, text_pieces, write_module
 from tfcall_opt.inline.decisions import DecisionLog
 from tfcall_opt.ir.core import Operation
@@ -56,6 +56,8 @@ class Program:
         if manager.root.steps:
             self._state = None
             run.steps(manager.root, self.op)
+            # It is no copy of a GraphDef any more.
+            self.op.attrs = self.op.attrs.without(STATED_DEFAULTS)
             if self.choice.cuts:
                 from tfcall_opt.formats.choosing import finish_cut
 

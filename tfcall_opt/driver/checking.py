@@ -55,8 +55,7 @@ class Check:
     @property
     def _turned(self) -> list[str]:
         """The inputs and outputs that have their channels first once they are converted."""
-        passes = self._transformer.manager.root.passes()
-        return [name for step in passes if isinstance(step, ConvertTfToOnnx) for name in step.channels_first]
+        return [name for step in self._transformer.passes_of(ConvertTfToOnnx) for name in step.channels_first]
 
     def write(self, program: Program, target: Target) -> None:
         with suppress(_DiffersError):

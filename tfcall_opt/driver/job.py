@@ -86,12 +86,14 @@ class Job:
 
     def _convert(self, origin: Input, target: Target) -> None:
         settings = self._settings
-        holds_one = target.format in (detect.GRAPHDEF, detect.ONNX)
-        choice = settings.choice_for(origin.format)._replace(for_graphdef=holds_one)
-        if target.format == detect.ONNX:
+        holds_one = target.format == detect.GRAPHDEF
+        if target.format == detect.ONNX or settings.checks:
             from tfcall_opt.passes.convert_tf_to_onnx import ConvertTfToOnnx
 
-            self._transformer.end_with(ConvertTfToOnnx)
+            if target.format == detect.ONNX:
+                self._transformer.end_with(ConvertTfToOnnx)
+            holds_one |= bool(self._transformer.passes_of(ConvertTfToOnnx))
+        choice = settings.choice_for(origin.format)._replace(for_graphdef=holds_one)
         if settings.checks:
             from tfcall_opt.driver.checking import Check
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from typing import TypeVar
 
 from tfcall_opt.driver.instrumentation import Phases, observers_for, pipeline_report
 from tfcall_opt.driver.outcome import Outcome
@@ -17,6 +18,8 @@ from tfcall_opt.pipeline.base import Pass
 from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.manager import PassManager
 from tfcall_opt.program import Program, begins_by_lifting
+
+P = TypeVar("P", bound=Pass)
 
 
 class Transformer:
@@ -33,9 +36,12 @@ class Transformer:
         # Freeing a module takes a fifth as long as reading it, and the process is about to end.
         self._program: Program | None = None
 
+    def passes_of(self, kind: type[P]) -> list[P]:
+        return [step for step in self.manager.root.passes() if isinstance(step, kind)]
+
     def end_with(self, kind: type[Pass]) -> None:
         """Unless the pipeline has that pass. As a pass, what a format needs shows in reports and dumps."""
-        if not any(isinstance(step, kind) for step in self.manager.root.steps):
+        if not self.passes_of(kind):
             self.manager.root.steps.append(kind(self.manager, {}))
 
     def transformed(self, piece: Input | Source, choice: ModelChoice) -> Program | None:
