@@ -56,9 +56,15 @@ class QuantQuantizeWeights(Pass):
         graphs = module.find(GRAPH.name)
         # tf-opt follows no weight through a graph. We do where lifting the graph first is no way out.
         self._unliftable = {graph for graph in graphs if v1_control_flow(graph)}
+        self._damaged: list[tuple[float, Location]] = []
         for function in filter(has_body, module.body):
             self._function = function
             apply_patterns(function, {self._quantize: [CONST.name]}, self.context)
+        if self._damaged:
+            damage, location = max(self._damaged, key=lambda each: each[0])
+            count = f"{len(self._damaged)} weights, this one most" if self._damaged[1:] else "this weight"
+            message = f"one scale for a whole tensor damages {count}: its channels are {damage:.0%} off"
+            self.context.warn(f"{message}; --quantize has a scale for each channel", location)
         if skipped := [
             op for graph in graphs if graph not in self._unliftable for op in graph.find(*_TAKE_WEIGHTS)
         ]:
@@ -74,6 +80,8 @@ class QuantQuantizeWeights(Pass):
         if not self._is_weight(constant.result) or (rounded := _steps_and_scale(weight)) is None:
             return False
         (steps, scale), build = rounded, rewriter.before(constant)
+        self._note_damage(constant, weight, scale)
+        self.current_run.findings.is_lossy = True
         callee = self._dequantizer(scale, constant.location)
         type = TensorType(constant.result.type.shape, _I8)
         # The tf.Identity keeps folders from making the floats again.
@@ -84,6 +92,17 @@ class QuantQuantizeWeights(Pass):
         rewriter.replace(constant, call.results)
         self.statistics["weights-quantized"] += 1
         return True
+
+    def _note_damage(self, constant: Operation, weight: DenseAttr, scale: DenseAttr) -> None:
+        from tfcall_opt.transforms.quantize.channels import readers_of, with_one_channel_axis
+        from tfcall_opt.transforms.quantize.choosing import is_damaging
+        from tfcall_opt.transforms.quantize.rounding import Rounding
+
+        array, step = weight.array(), scale.array()
+        if array is not None and step is not None and array.size and not weight.is_splat:
+            readers = readers_of(constant.result, self.context.symbols)
+            loss = Rounding(*with_one_channel_axis(array, readers)).loss_of_one_scale(float(step))
+            self._damaged += [(loss.damage, constant.location)] * is_damaging(loss)
 
     def _is_weight(self, constant: Value) -> bool:
         pending, seen = [constant], {constant}

@@ -1,4 +1,5 @@
 // RUN: tfcall-opt --help | FileCheck %s --check-prefix=HELP
+// RUN: tfcall-opt --help-hidden | FileCheck %s --check-prefix=HIDDEN
 // RUN: tfcall-opt --list-passes | FileCheck %s --check-prefix=LIST
 // RUN: tfcall-opt --show-dialects | FileCheck %s --check-prefix=DIALECTS
 // RUN: tfcall-opt --version | FileCheck %s --check-prefix=VERSION
@@ -7,9 +8,13 @@
 // RUN: not tfcall-opt %s --tf-tpu-cluster-formation 2>&1 | FileCheck %s --check-prefix=LACKED
 // RUN: not tfcall-opt %s --pass-pipeline="builtin.module(cse" 2>&1 | FileCheck %s --check-prefix=SYNTAX
 
-// HELP: --fail-on-calls
-// HELP: Passes:
+// HELP: Common jobs:
 // HELP: --inline
+// HELP: --fail-on-calls
+// HELP-NOT: --mlir-print
+// HELP: --tf-shape-inference
+// HIDDEN: --fail-on-calls
+// HIDDEN: --mlir-print-ir-after
 // LIST: --inline
 // LIST: lift-graphs=true
 // DIALECTS: Available Dialects: {{.*}}tf_executor

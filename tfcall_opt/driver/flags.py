@@ -6,10 +6,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Generic, TypeVar
 
+from tfcall_opt.formats.tensorflow.choice import UNTAGGED
 from tfcall_opt.ir.diagnostics import OptError
 
 T = TypeVar("T")
 _TRUTH = {"": True, "true": True, "1": True, "false": False, "0": False}
+
+
+class Heading:
+    """As a field, it begins a group of flags in `--help`."""
+
+    def __init__(self, title: str, *, is_hidden: bool = False) -> None:
+        self.title = title
+        self.is_hidden = is_hidden
 
 
 class Flag(Generic[T]):
@@ -109,6 +118,13 @@ class Names(Repeated):
         if not names:
             raise OptError(f"{self.name} needs a name")
         return *earlier, *names
+
+
+class Tags(Names):
+    """An empty value stands for the MetaGraph that has no tags."""
+
+    def read(self, text: str, earlier: tuple[str, ...]) -> tuple[str, ...]:
+        return super().read(text, earlier) if text else (UNTAGGED,)
 
 
 class Pairs(Flag[tuple[tuple[str, str], ...]]):

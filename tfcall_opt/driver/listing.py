@@ -1,4 +1,4 @@
-"""The passes and their options as text, for `--help`, `--list-passes` and the pass reference."""
+"""The passes and their options as text, for `--list-passes` and the pass reference."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ def describe_options(kind: type[Pass]) -> Iterator[tuple[str, str]]:
         yield f"{option_name(field)}={spell_value(declared.default)}", declared.help + choices
 
 
-def list_passes(registry: Registry, *, with_options: bool) -> str:
+def list_passes(registry: Registry) -> str:
     lines = ["Passes:"]
     for name in registry.names():
         kind = registry.find(name)
         lines += [f"  --{name}", *_wrapped(kind.summary(), 6)]
-        for default, help in describe_options(kind) if with_options else ():
+        for default, help in describe_options(kind):
             lines += [f"      {default}", *_wrapped(help, 10)]
     return "\n".join(lines)
 

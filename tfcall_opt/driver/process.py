@@ -12,18 +12,20 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 _INTERRUPTED = 130
+# Windows has no SIGHUP.
+_ENDING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def end_on_signals() -> None:
     """A signal that the caller ignores, as `nohup` does, stays ignored."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _ENDING:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, end_process)
 
 
 def end_process(number: int, frame: object = None) -> None:
     """No exception is raised: one could be caught, or be printed from the middle of an import."""
-    for other in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for other in _ENDING:
         signal.signal(other, signal.SIG_IGN)
     try:
         from tfcall_opt.formats.output.cleanup import run_pending

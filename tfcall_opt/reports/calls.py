@@ -36,7 +36,7 @@ def _calls_in(ops: Sequence[Operation], context: Context) -> list[Operation]:
     return calls
 
 
-def _count(root: Operation, context: Context) -> Counts:
+def counts_of(root: Operation, context: Context) -> Counts:
     ops = root.walk()
     return Counts(len(ops) - 1, len(_calls_in(ops, context)), sum("function_type" in op.attrs for op in ops))
 
@@ -46,7 +46,7 @@ class CallReport:
 
     def __init__(self, root: Operation, context: Context) -> None:
         self.log = DecisionLog()
-        self.before = self.after = _count(root, context)
+        self.before = self.after = counts_of(root, context)
         self.kept: list[Decision] = []
         self.reasons: dict[Operation, Reason] = {}
         # The flags and options that together would inline every kept call that has a remedy.
@@ -54,7 +54,7 @@ class CallReport:
 
     def finish(self, root: Operation, context: Context) -> None:
         context.forget_analyses()
-        self.after = _count(root, context)
+        self.after = counts_of(root, context)
         for call in _calls_in(root.walk(), context):
             reason = self.reasons[call] = self.log.refusals.get(call) or _untried(call, context)
             decision = Decision.about(call, reason)

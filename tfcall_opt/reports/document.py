@@ -33,6 +33,7 @@ def module_json(report: CallReport, findings: Findings, command: str | None) -> 
         ],
         "simplified": findings.simplified,
         "checks": [],
+        "info": [],
     }
 
 
@@ -53,6 +54,7 @@ def merged_json(modules: Sequence[Json]) -> str:
         "weights": joined("weights"),
         "remarks": joined("remarks"),
         "checks": joined("checks"),
+        "info": joined("info"),
         "simplified": dict(zip(_MOMENTS, map(_census, zip(*pairs, strict=True)), strict=False)),
     }
     document = {"version": REPORT_VERSION, **totals, "calls": joined("calls")}

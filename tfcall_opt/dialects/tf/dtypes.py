@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tfcall_opt.dialects.tf.types import TfType
+from tfcall_opt.dialects.tf.types import TfType, plain_element
 from tfcall_opt.ir.types import F32, F64, I1, ComplexType, FloatType, IntegerType, Type
 
 # A reference's number is that of what it refers to, plus this.
@@ -56,3 +56,9 @@ _ELEMENTS: dict[str, Type] = {
 BY_NUMBER = {number: DType(number, *entry) for number, entry in enumerate(_ELEMENTS.items(), 1)}
 BY_NAME = {dtype.name: dtype for dtype in BY_NUMBER.values()}
 BY_ELEMENT = {dtype.element: dtype for dtype in BY_NUMBER.values()}
+
+
+def dtype_name(type: Type) -> str:
+    """For people: that of a tensor's elements, as `tf.as_dtype` takes it."""
+    element = plain_element(type)
+    return BY_ELEMENT[element].name if element in BY_ELEMENT else str(element)

@@ -148,7 +148,10 @@ def with_one_channel_axis(array: Array, readers: Sequence[Reader]) -> tuple[Arra
 
     Of readers that disagree, a gather decides, since it needs the scales of its rows.
     """
-    wanted = min(readers, key=lambda reader: gathered_axis(reader.op, array.ndim) is None).channels
+    if sum(size > 1 for size in array.shape) < 2:
+        return array.reshape(1, -1), 0
+    ordered = sorted(readers, key=lambda reader: gathered_axis(reader.op, array.ndim) is None)
+    wanted = ordered[0].channels if ordered else ()
     stop = max(wanted, default=array.ndim - 1) + 1
     start = next(axis for axis in range(stop) if {*range(axis, stop - 1)} <= {*wanted})
     # Each channel needs several elements, or its scale would take the room that was saved.

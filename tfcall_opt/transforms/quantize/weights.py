@@ -106,7 +106,7 @@ def _reason_to_stay(weight: _Weight, wishes: Wishes) -> str:
     array = weight.array
     if any(fnmatchcase(name, glob) for name in weight.names for glob in wishes.excepted):
         return "excepted"
-    if array.size < wishes.min_elements or sum(size > 1 for size in array.shape) < 2:
+    if array.size < wishes.min_elements or array.size in array.shape:
         return "small"
     if array.itemsize < 2:
         return "narrow"
