@@ -40,8 +40,8 @@ def _refuse_combinations(settings: Settings, inputs: Sequence[str]) -> None:
         settings.in_place and any(map(is_stream, inputs))
     ):
         raise OptError("--in-place, --out-dir and several inputs need named files, not standard input")
-    if settings.run:
-        _refuse_beside_run(settings, inputs)
+    if settings.in_place_of_writing:
+        _refuse_writing(settings, inputs, settings.in_place_of_writing)
     partial = {"--diff": settings.diff, "--split-input-file": settings.split_input_file}
     for flag in [flag for flag, is_given in partial.items() if is_given and settings.checks]:
         raise OptError(f"--check needs one whole model to be written, so it cannot be used with {flag}")
@@ -57,7 +57,7 @@ def _refuse_combinations(settings: Settings, inputs: Sequence[str]) -> None:
                 raise OptError(f"{flag} writes MLIR text, so it cannot be used with --emit={settings.format}")
 
 
-def _refuse_beside_run(settings: Settings, inputs: Sequence[str]) -> None:
+def _refuse_writing(settings: Settings, inputs: Sequence[str], asking: str) -> None:
     writing = {
         "--in-place": settings.in_place,
         "--out-dir": settings.out_dir,
@@ -65,13 +65,18 @@ def _refuse_beside_run(settings: Settings, inputs: Sequence[str]) -> None:
         "--emit": settings.format,
         "--split-input-file": settings.split_input_file,
         "--check": settings.checks,
+        "--info or --list-tensors": settings.run and (settings.info or settings.list_tensors),
         "several inputs": len(inputs) > 1,
     }
     for flag in [flag for flag, is_given in writing.items() if is_given]:
-        raise OptError(f"--run answers for one model, and writes none, so it cannot be used with {flag}")
+        raise OptError(f"{asking} answers for one model, and writes none, so it cannot be used with {flag}")
     path = settings.output or STANDARD_STREAM
-    if not is_stream(path) and detect.suffix_of(path) not in (".npz", ".npy"):
-        raise OptError(f"--run writes arrays, so -o needs a name that ends in .npz or .npy, not {path}")
+    what, suffixes = ("arrays", (".npz", ".npy")) if settings.run else ("a table", (".txt",))
+    if not is_stream(path) and detect.suffix_of(path) not in suffixes:
+        ends = " or ".join(suffixes)
+        raise OptError(f"{asking} writes {what}, so -o needs a name that ends in {ends}, not {path}")
+    if not is_stream(path) and os.path.realpath(path) in map(os.path.realpath, inputs):
+        raise OptError(f"the output of {asking} would overwrite the input {path}")
     check_file_target(path)
 
 

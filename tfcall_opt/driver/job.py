@@ -40,6 +40,10 @@ class Job:
             origin = open_input(path, settings.from_)
             if settings.run:
                 self._answer(origin, settings.run, destination)
+            elif settings.in_place_of_writing:
+                from tfcall_opt.driver.describing import describe
+
+                describe(settings, origin, self._transformer, outcome, destination)
             else:
                 self._convert(origin, self._target(origin, destination))
         except OptError as error:

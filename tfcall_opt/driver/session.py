@@ -18,7 +18,7 @@ from tfcall_opt.pipeline.manager import PassManager
 
 
 def run_session(settings: Settings) -> int:
-    if settings.help or settings.list_passes or settings.show_dialects or settings.version:
+    if settings.asks_a_question:
         from tfcall_opt.driver.questions import answer
 
         write_text(STANDARD_STREAM, [answer(settings), "\n"])

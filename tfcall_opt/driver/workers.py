@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import io
 import multiprocessing
+import os
 import signal
 import sys
 import threading
@@ -16,7 +17,7 @@ from functools import partial
 from tfcall_opt.driver.job import Job
 from tfcall_opt.driver.outcome import Outcome
 from tfcall_opt.driver.process import end_on_signals, end_process
-from tfcall_opt.driver.settings import Settings
+from tfcall_opt.driver.settings import FAILURE, Settings
 from tfcall_opt.formats.output.cleanup import ending_with
 from tfcall_opt.ir.diagnostics import OptError
 
@@ -48,7 +49,11 @@ def _end_with_parent() -> None:
     """A parent that is killed outright cannot stop its workers."""
     if parent := multiprocessing.parent_process():
         parent.join()
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        if hasattr(signal, "pthread_kill"):
+            # It also wakes a main thread that waits for work.
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        else:
+            os._exit(FAILURE)
 
 
 def _stop_workers() -> None:

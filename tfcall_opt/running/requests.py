@@ -9,7 +9,8 @@ import numpy
 
 from tfcall_opt.interpreter.values import Array
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
-from tfcall_opt.ir.types import Shape, TensorType, shapes_compatible, spell_size
+from tfcall_opt.ir.types import Shape, TensorType, shapes_compatible
+from tfcall_opt.reports.tables import spelled_shape
 from tfcall_opt.running.models import Interface, Tensors
 from tfcall_opt.transforms.ends.values import array_for
 
@@ -25,10 +26,6 @@ def described(dtype: numpy.dtype[Any], shape: Shape | None) -> str:
 
 def dtype_name(dtype: numpy.dtype[Any]) -> str:
     return "string" if dtype.kind in "OSU" else dtype.name
-
-
-def spelled_shape(shape: Shape | None) -> str:
-    return "[...]" if shape is None else f"[{', '.join(map(spell_size, shape))}]"
 
 
 def fitted(request: Mapping[str, object], interface: Interface) -> Tensors:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 import zipfile
 import zlib
 
@@ -12,10 +11,11 @@ import numpy
 from tfcall_opt.formats import detect
 from tfcall_opt.formats.output import files
 from tfcall_opt.interpreter.values import Array
-from tfcall_opt.ir.diagnostics import OptError, printable
+from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.locations import NodeLocation
+from tfcall_opt.reports.tables import Table, spelled_shape, write_tables
 from tfcall_opt.running.models import Tensors
-from tfcall_opt.running.requests import UNNAMED, dtype_name, spelled_shape
+from tfcall_opt.running.requests import UNNAMED, dtype_name
 
 _MAGIC = b"\x93NUMPY", b"PK"
 _SHOWN_VALUES = 6
@@ -58,13 +58,8 @@ def write_answer(path: str, answer: Tensors) -> None:
             for name, array in answer.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     numpy.save(member, _storable(name, array), allow_pickle=False)
-    elif path == files.STANDARD_STREAM and os.isatty(1):
-        _draw(_rows(answer))
-        return
     else:
-        rows = _rows(answer)
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        files.write_text(path, ["  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows])
+        write_tables(path, [Table(_rows(answer), header=("name", "dtype", "shape", "values"))])
         return
     files.write_bytes(path, [buffer.getbuffer()])
 
@@ -81,8 +76,8 @@ def _storable(name: str, array: Array) -> Array:
 
 
 def _rows(answer: Tensors) -> list[tuple[str, ...]]:
-    return [("name", "dtype", "shape", "values")] + [
-        (printable(name), dtype_name(array.dtype), spelled_shape(array.shape), _first_values(array))
+    return [
+        (name, dtype_name(array.dtype), spelled_shape(array.shape), _first_values(array))
         for name, array in answer.items()
     ]
 
@@ -95,14 +90,3 @@ def _first_values(array: Array) -> str:
         for item in array.flat[:_SHOWN_VALUES]
     ]
     return " ".join(words + ["..."] * (array.size > _SHOWN_VALUES))
-
-
-def _draw(rows: list[tuple[str, ...]]) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(*rows[0], box=None)
-    for row in rows[1:]:
-        table.add_row(*map(Text, row))
-    Console().print(table)
