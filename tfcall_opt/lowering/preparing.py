@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from tfcall_opt.dialects.tf.signatures import DEFAULT_SIGNATURE, signatures_of
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.types import Shape
+from tfcall_opt.lowering.carrying import ENDS, REFUSE, carry_variables
 from tfcall_opt.pipeline.findings import Findings, VariableOutcome
+from tfcall_opt.transforms import flattening
 from tfcall_opt.transforms.assertions import strip_assertions
 from tfcall_opt.transforms.boundaries import open_boundaries
 from tfcall_opt.transforms.freeze.freezing import freeze
@@ -27,27 +30,33 @@ def prepare(
     *,
     input_shapes: Mapping[str, Shape] | None = None,
     through_boundaries: bool = False,
+    state: str = REFUSE,
     keeps_variables: bool = False,
     flatten: Callable[[Operation], object] | None = None,
 ) -> dict[str, Operation]:
     """Returns the signatures by key, the default one first. Initializers stay, for their tables.
 
-    A variable that cannot be frozen is an error, unless `keeps_variables`. `through_boundaries` also inlines
-    what is marked `_noinline` or `jit_compile`, and `flatten` stands in for flattening with default options.
+    A variable that cannot be frozen is an error, unless `state` makes it an input and an output, or
+    `keeps_variables`. `through_boundaries` also inlines what is marked `_noinline` or `jit_compile`, and
+    `flatten` stands in for flattening with default options.
     """
     _check_signatures(module, target)
     if through_boundaries:
         open_boundaries(module, context)
     outcomes = freeze(module, context, flatten)
-    findings.variables = [*[earlier for earlier in findings.variables if not earlier.reason], *outcomes]
+    findings.add_variables(outcomes)
     if count := strip_assertions(module, context):
         dropped = "1 assertion was" if count == 1 else f"{count} assertions were"
         findings.remarks.append(
             Diagnostic("remark", f"{dropped} dropped: {target} has none", module.location)
         )
-    if (staying := [outcome for outcome in outcomes if outcome.reason]) and not keeps_variables:
+    staying = [outcome for outcome in outcomes if outcome.reason]
+    if staying and state == REFUSE and not keeps_variables:
         raise _refusal(staying, module, target)
     findings.remarks += functionalize(module, context)[1]
+    if staying and state == ENDS:
+        (flatten or partial(flattening.flatten, context=context))(module)
+        findings.carried = carry_variables(module, context)
     simplify(module, context, input_shapes=input_shapes, flatten=flatten)
     if arrays_to_lists(module, context):
         simplify(module, context, flatten=flatten)
@@ -74,4 +83,7 @@ def _refusal(variables: Sequence[VariableOutcome], module: Operation, target: st
         for variable in variables
     ]
     count = "1 variable" if len(variables) == 1 else f"{len(variables)} variables"
-    return OptError(f"{count} cannot be frozen, and {target} has no variables", module.location, notes)
+    way_out = f"with the option state={ENDS}, each becomes an input and an output"
+    return OptError(
+        f"{count} cannot be frozen, and {target} has no variables; {way_out}", module.location, notes
+    )
