@@ -7,39 +7,37 @@ from copy import copy
 
 from tfcall_opt.driver.reproducer import spell_options, spell_pipeline
 from tfcall_opt.driver.settings import Settings
+from tfcall_opt.passes.flatten import Flatten
+from tfcall_opt.passes.inline import Inline
+from tfcall_opt.passes.tf_standard_pipeline import TfStandardPipeline
 from tfcall_opt.pipeline.base import Nest, Pass, option_name
+from tfcall_opt.pipeline.inlining import InliningPass
 from tfcall_opt.pipeline.manager import MODULE, PassManager
 from tfcall_opt.reports.calls import ONE_USE
-
-_INLINE, _FLATTEN = "inline", "flatten"
-_INLINING = _INLINE, _FLATTEN, "freeze", "simplify"
 
 
 def corrected_command(settings: Settings, manager: PassManager, fixes: Sequence[str]) -> list[str] | None:
     """Its words, or None if no fix applies. A fix is a pass's flag, or an option of the inlining passes."""
-    passes = [fix.removeprefix("--") for fix in fixes if fix.startswith("--")]
+    kinds = [manager.registry.find(fix.removeprefix("--")) for fix in fixes if fix.startswith("--")]
     # Each of these options keeps no call by default.
     options = {fix.partition("=")[0] for fix in fixes if not fix.startswith("--")}
     if ONE_USE in fixes:
         # The copies that it makes have other names.
         options.add("only")
-    flattens = _FLATTEN in passes
-
-    def make(name: str) -> Pass:
-        return manager.registry.find(name)(manager, {})
+    inliner = Flatten if Flatten in kinds else Inline
 
     def adjusted(step: Pass | Nest) -> Pass | Nest:
         if isinstance(step, Nest):
             return Nest(step.anchor, [*map(adjusted, step.steps)])
         if not _inlines(step):
             return step
-        renewed = make(_FLATTEN) if step.name == _INLINE and flattens else copy(step)
+        renewed = inliner(manager, {}) if isinstance(step, Inline) else copy(step)
         return _with_defaults(step, renewed, options)
 
     root = Nest(MODULE, [*map(adjusted, manager.root.steps)])
-    if _INLINE in passes or not any(map(_inlines, root.passes())):
-        root.steps.append(make(_FLATTEN if flattens else _INLINE))
-    _insert_before_inlining(root, [make(name) for name in passes if name not in _INLINING])
+    if Inline in kinds or not any(map(_inlines, root.passes())):
+        root.steps.append(inliner(manager, {}))
+    _insert_before_inlining(root, [kind(manager, {}) for kind in kinds if not issubclass(kind, InliningPass)])
     if spell_pipeline(root) == spell_pipeline(manager.root):
         return None
     if settings.pass_pipeline is not None or settings.run_reproducer:
@@ -51,7 +49,7 @@ def corrected_command(settings: Settings, manager: PassManager, fixes: Sequence[
 
 
 def _inlines(step: Pass) -> bool:
-    return step.name in _INLINING or getattr(step, "enable_inliner", False)
+    return isinstance(step, InliningPass) or (isinstance(step, TfStandardPipeline) and step.enable_inliner)
 
 
 def _with_defaults(old: Pass, new: Pass, options: Collection[str]) -> Pass:

@@ -110,7 +110,7 @@ def _refuse_clashes(settings: Settings, inputs: Sequence[str], destinations: Seq
         ("--mlir-generate-reproducer", settings.mlir_generate_reproducer),
     ]
     reports = [(flag, path) for flag, path in extras if path]
-    read = {_identity(path): path for path in (*inputs, *settings.requests) if path != STANDARD_STREAM}
+    read = {_identity(path): path for path in (*inputs, *_also_read(settings)) if path != STANDARD_STREAM}
     writers: dict[str, str] = {}
     is_binary = (
         settings.format in (detect.BYTECODE, detect.GRAPHDEF, detect.ONNX) and STANDARD_STREAM in destinations
@@ -129,6 +129,18 @@ def _refuse_clashes(settings: Settings, inputs: Sequence[str], destinations: Seq
         if owner and owner != _identity(writer):
             raise OptError(f"the output of {writer} would overwrite the input {read[owner]}")
         writers[target] = writer
+
+
+def _also_read(settings: Settings) -> list[str]:
+    """The files that flags name."""
+    choice = settings.choice
+    paths = [*settings.requests, *filter(None, [settings.check_against])]
+    paths += [os.fspath(value) for _, value in choice.constants if isinstance(value, os.PathLike)]
+    if choice.checkpoint:
+        from tfcall_opt.formats.tensorflow.checkpoint.finding import checkpoint_files
+
+        paths += checkpoint_files(choice.checkpoint)
+    return paths
 
 
 def _identity(path: str) -> str:

@@ -62,7 +62,7 @@ def read_back(written: Target, program: Program, channels_first: Collection[str]
     choice = ModelChoice()
     if written.format == detect.GRAPHDEF:
         model = InterpretedModel(program.op, program.context, program.choice)
-        model.keep_one(*program.choice.signatures[:1])
+        model.keep_one()
         choice = _fetching(choice, model)
     try:
         origin = open_input(written.path, written.format)
@@ -88,7 +88,7 @@ def _interpreted(origin: Input, choice: ModelChoice) -> InterpretedModel:
     program = Program(origin, choice)
     model = InterpretedModel(program.op, program.context, choice)
     if choice.for_graphdef:
-        model.keep_one(*choice.signatures[:1])
+        model.keep_one()
     return model
 
 

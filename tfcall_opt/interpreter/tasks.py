@@ -12,9 +12,10 @@ from typing import Any
 
 from tfcall_opt.dialects.tf.geometry import NotEvaluableError
 from tfcall_opt.dialects.tf.kernels.lookup import KernelError
-from tfcall_opt.interpreter.values import DEAD, DONE, Reference, RequestError
+from tfcall_opt.interpreter.values import DEAD, DONE, FailedAssertionError, Reference, RequestError
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.transforms.assertions import ASSERTIONS
 
 # One result of a step, and of one run of a step. The last result of each is its control result.
 Port = tuple["Step", int]
@@ -211,7 +212,8 @@ def _advance(task: Task) -> Sequence[Promise]:
     except StopIteration as end:
         return _finish(task, end.value)
     except (KernelError, NotEvaluableError) as error:
-        raise RequestError(f"'{step.op.name}' op failed: {error}", step.op.location) from None
+        kind = FailedAssertionError if step.op.name in ASSERTIONS else RequestError
+        raise kind(f"'{step.op.name}' op failed: {error}", step.op.location) from None
     except (OptError, MemoryError):
         raise
     except Exception as error:

@@ -26,6 +26,10 @@ class RequestError(OptError):
     """TensorFlow would fail on this request too. Any other error of a run is a limit of ours."""
 
 
+class FailedAssertionError(RequestError):
+    """The op that failed is there only to refuse such requests."""
+
+
 class RoundsError(RequestError):
     """The loops of a run took more rounds than they were allowed."""
 

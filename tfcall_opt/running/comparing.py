@@ -7,6 +7,8 @@ and each answer of the result must be one that the original gives in some order.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from statistics import median_high
 from typing import NamedTuple
 
 from tfcall_opt.interpreter.state.base import Draws
@@ -18,6 +20,8 @@ from tfcall_opt.running.interpreted import InterpretedModel
 from tfcall_opt.running.models import Model, Tensors
 from tfcall_opt.running.pairing import Pairing, UnlikeError, common_inputs, pairings
 from tfcall_opt.running.recording import MOST_ROUNDS, SEED, Exchange, Outcome, Recording, has_nan
+
+_PEAK_RANGE = 10
 
 
 class Standard(NamedTuple):
@@ -170,11 +174,16 @@ class Trial:
         return found.share(of_norm=self._standard.is_lossy)
 
     def _measure(self, signature: str, name: str, entries: list[tuple[Distance, str, bool]]) -> Measurement:
-        total = Distance()
-        for found, _, _ in entries:
-            total = total.joined(found)
-        _, label, inexact = max(entries, key=lambda e: (bool(e[0].mismatch), e[0].largest, e[0].unequal))
-        return Measurement(signature, name, total, self._share(total), inexact, label)
+        """An answer that happens to be near zero is held to the size of the others."""
+        least_peak = median_high([found.peak for found, _, _ in entries]) / _PEAK_RANGE
+        scaled = [
+            (found._replace(peak=max(found.peak, least_peak)), label, inexact)
+            for found, label, inexact in entries
+        ]
+        worst, label, inexact = max(scaled, key=lambda entry: self._share(entry[0]))
+        if self._standard.is_lossy:
+            worst = reduce(Distance.joined, [found for found, _, _ in entries])
+        return Measurement(signature, name, worst, self._share(worst), inexact, label)
 
     def _worst_excess(self, measurements: Sequence[Measurement]) -> str:
         """After a lossy pass a class or a token may flip, so those are judged only if there are no floats."""

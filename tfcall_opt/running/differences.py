@@ -1,4 +1,4 @@
-"""How far one output of a model is from that of another, over all requests."""
+"""How far one output of a model is from that of another."""
 
 from __future__ import annotations
 

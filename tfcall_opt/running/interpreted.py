@@ -71,8 +71,9 @@ class InterpretedModel(Model):
         vars(self).pop("interfaces", None)
 
     def keep_one(self, signature: str | None = None) -> str:
-        """Forget all signatures but this one, or the default one. Returns its key."""
-        wanted = [signature] if signature else []
+        """Forget all signatures but this one, or else the one that was chosen in reading. Returns its key."""
+        chosen = self._choice.signatures
+        wanted = [signature] if signature else () if DEFAULT_SIGNATURE in chosen else chosen
         [key] = signatures.choose_signatures([*self._functions], wanted, True, self.root.location)
         self._functions = {key: self._functions[key]}
         vars(self).pop("interfaces", None)

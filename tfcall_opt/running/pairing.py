@@ -53,8 +53,13 @@ def _paired(signature: str, original: Interface, result: Interface) -> Pairing:
 
 
 def _spellings(first: Ends, second: Ends) -> Iterator[tuple[Ends, Ends]]:
-    """As they are, or as the nodes of a GraphDef would be named."""
+    """As they are, or as a format would name them."""
     yield first, second
+    # In ONNX, an output that has an input's name gets a number. The order of the outputs stays.
+    if len(first.outputs) == len(second.outputs):
+        pairs = zip(first.outputs, second.outputs, strict=True)
+        names = [b if a in first.inputs and b.rpartition("_")[0] == a else a for a, b in pairs]
+        yield first._replace(outputs=names), second
     from tfcall_opt.formats.tensorflow.write.graphdef_writer import node_names
 
     yield node_names(first), second

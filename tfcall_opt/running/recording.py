@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy
 from tfcall_opt.interpreter.state.base import Draws
 from tfcall_opt.interpreter.state.tables import string_keys
 from tfcall_opt.interpreter.tasks import Order
-from tfcall_opt.interpreter.values import RequestError, RoundsError
+from tfcall_opt.interpreter.values import FailedAssertionError, RequestError, RoundsError
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.running import samples
 from tfcall_opt.running.differences import is_inexact
@@ -62,22 +63,23 @@ class Recording:
         self._is_fresh = True
         self._seeds = count()
         self._endless = 0
-        self._failure: RequestError | None = None
+        self._failures: list[Diagnostic] = []
         requests = _sorted_out(given, interfaces)
         model.restart(Order.FORWARD, self.draws, None)
         model.initialize()
         self._words = string_keys(model.state)
         for key, interface in interfaces.items():
+            self._failures.clear()
             for path, request in requests[key].items():
                 self._send(key, request, path, is_made_up=False)
             if not requests[key]:
                 self._make_up(key, interface)
             self._demand_answer(key, has_own=bool(requests[key]))
-        # What a later signature writes, an earlier one may read.
+        # What a later request or signature writes, an earlier one may read.
         if len(model.orders()) > 1:
-            for key in [*interfaces][:-1]:
-                again = self._answered(key)[0]
-                self._send(key, again.request, again.label, is_made_up=again.is_made_up, times=1)
+            answered = {id(each.request): each for key in interfaces for each in self._answered(key)}
+            for again in [*answered.values()] * (len(answered) > 1):
+                self._send(again.signature, again.request, again.label, is_made_up=again.is_made_up, times=1)
 
     def _answered(self, key: str) -> list[Exchange]:
         own = [exchange for exchange in self.exchanges if exchange.signature == key]
@@ -86,23 +88,34 @@ class Recording:
     def _make_up(self, key: str, interface: Interface) -> None:
         """A model that decides gets every kind of values. For any other, one that suits it is enough."""
         inputs, shapes, answered = interface.inputs, set[object](), 0
+        is_fixed = all(type.sizes is not None for type in inputs.values())
         for sizes in samples.SIZES:
             shape = tuple(map(sizes.shape, inputs.values()))
-            is_fixed = all(type.sizes is not None for type in inputs.values())
-            if shape in shapes and not (is_fixed and answered):
+            if (shape in shapes and not (is_fixed and answered)) or not all(
+                map(sizes.are_modest, inputs.values())
+            ):
                 continue
             shapes.add(shape)
-            is_answered = False
-            for values in samples.VALUES[answered:] + samples.VALUES[:answered]:
+            start, is_answered, wants_all = len(self.exchanges), False, not answered and self._model.decides()
+            rotated = samples.VALUES[answered:] + samples.VALUES[:answered]
+            for values in samples.values_for_decisions(inputs) if wants_all else rotated:
                 request = samples.made_up(inputs, sizes, values, self._words, next(self._seeds))
                 is_answered |= self._send(key, request, _label(request), is_made_up=True)
                 if self._endless >= _MOST_ENDLESS or not inputs:
                     return
-                if is_answered and (answered or not self._model.decides()):
+                if is_answered and not wants_all:
                     break
+            if not is_fixed:
+                self._drop_misfits(start)
             answered += is_answered
             if answered == _SETS_OF_SIZES:
                 return
+
+    def _drop_misfits(self, start: int) -> None:
+        """Sizes that no values get past were a wrong guess, and a pass may remove the op that showed it."""
+        tried = self.exchanges[start:]
+        if all(isinstance(each.outcome, RequestError) for each in tried):
+            self.exchanges[start:] = [e for e in tried if isinstance(e.outcome, FailedAssertionError)]
 
     def _send(self, key: str, request: Tensors, label: str, *, is_made_up: bool, times: int = 2) -> bool:
         """Returns whether the answer is a good one to compare."""
@@ -112,7 +125,8 @@ class Recording:
             try:
                 outcome: Outcome = model.call(key, request)
             except RequestError as error:
-                outcome = self._failure = error.with_traceback(None)
+                outcome = error.with_traceback(None)
+                self._failures.append(error.diagnostic)
             if isinstance(outcome, RoundsError):
                 self._endless += 1
             else:
@@ -131,7 +145,9 @@ class Recording:
             f"the signature '{key}' of the original" if len(self._model.interfaces) > 1 else "the original"
         )
         kind = "that was given" if has_own else "that was made up; give one with --check-with"
-        found = self._failure and self._failure.diagnostic
+        # One that fails alike on many requests says more than one that fails on a wrong guess of sizes.
+        counts = Counter([found.message for found in self._failures])
+        found = max(self._failures, key=lambda found: counts[found.message], default=None)
         notes = [Diagnostic("note", found.message, found.location)] if found else []
         raise OptError(f"{whose} fails, or gives no numbers, on every request {kind}", notes=notes)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ import numpy
 from tfcall_opt.interpreter.values import Array
 from tfcall_opt.ir.types import TensorType
 from tfcall_opt.running.models import Tensors
+
+_MOST_OPEN_ELEMENTS = 1 << 20
 
 
 class Sizes(NamedTuple):
@@ -24,6 +27,11 @@ class Sizes(NamedTuple):
         return tuple(
             [open_size if size is None else size for size, open_size in zip(shape, sizes, strict=False)]
         )
+
+    def are_modest(self, type: TensorType) -> bool:
+        """Many open axes of one size soon fill the memory."""
+        fixed = [size for size in type.shape or () if size is not None]
+        return math.prod(self.shape(type)) <= math.prod(fixed) * _MOST_OPEN_ELEMENTS
 
 
 class Values(NamedTuple):
@@ -44,6 +52,16 @@ VALUES = (
     Values((-3.0, 0.0), (0, 1), _WORDS),
     Values((0.0, 1.0), (1, 1), (b"",)),
 )
+# A lone number may well choose a branch, or count the rounds of a loop.
+_SELECTING = [
+    Values((low, low + 1), (number, number), _WORDS) for number, low in ((2, -2), (0, 0), (3, 3), (1, -1))
+]
+
+
+def values_for_decisions(inputs: Mapping[str, TensorType]) -> Sequence[Values]:
+    """For a model with branches, loops or assertions."""
+    has_lone_number = any(type.size == 1 and type.dtype.kind != "O" for type in inputs.values())
+    return [*VALUES, *_SELECTING * has_lone_number]
 
 
 def made_up(
