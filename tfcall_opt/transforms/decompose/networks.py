@@ -172,3 +172,27 @@ def in_top_k(tf: Tf, scores: Value, targets: Value, k: Value) -> Value:
 @decompose("InTopK")
 def in_top_fixed_k(tf: Tf, scores: Value, targets: Value, *, k: int) -> Value:
     return tf.InTopKV2(scores, targets, k)
+
+
+@decompose("FusedPadConv2D")
+def pad_and_convolve(
+    tf: Tf, x: Value, paddings: Value, filter: Value, *, mode: str, strides: list[int], padding: str
+) -> Value:
+    return tf.Conv2D(tf.MirrorPad(x, paddings, mode=mode), filter, strides=strides, padding=padding)
+
+
+@decompose("FusedResizeAndPadConv2D")
+def resize_and_convolve(
+    tf: Tf,
+    x: Value,
+    size: Value,
+    paddings: Value,
+    filter: Value,
+    *,
+    resize_align_corners: bool,
+    mode: str,
+    strides: list[int],
+    padding: str,
+) -> Value:
+    resized = tf.cast(tf.ResizeBilinear(x, size, align_corners=resize_align_corners), x)
+    return pad_and_convolve(tf, resized, paddings, filter, mode=mode, strides=strides, padding=padding)
