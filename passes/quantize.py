@@ -17,9 +17,7 @@ class Quantize(FlatteningPass):
 
     type: str = option("int8", "How to store weights.", choices=("int8", "float16"))
     except_: tuple[str, ...] = option((), "Globs of the weights to leave, by their names or their ops'.")
-    min_elements: int = option(
-        MIN_WEIGHT_ELEMENTS, "Leave smaller weights as they are.", minimum=MIN_WEIGHT_ELEMENTS
-    )
+    min_elements: int = option(MIN_WEIGHT_ELEMENTS, "Leave smaller weights as they are.", minimum=0)
 
     def run(self, module: Operation) -> None:
         # Here, so that listing the passes does not load numpy.
