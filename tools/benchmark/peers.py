@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 Work = Callable[[], object]
+_REQUESTS = 20
 _WARM_UP = """func.func @main(%x: tensor<f32>) -> tensor<f32> {
   %0 = tf_executor.graph {
     %y, %done = tf_executor.island wraps "tf.Mul"(%x, %x) : (tensor<f32>, tensor<f32>) -> tensor<f32>
@@ -61,12 +62,42 @@ def tensorflow_freeze(model: str, target: str) -> Work:
     return work
 
 
-_WORKS: dict[str, Callable[..., Work]] = {
-    work.__name__: work for work in (our_passes, tensorflow_passes, tensorflow_freeze)
-}
+def tensorflow_run(model: str, request: str) -> Work:
+    import numpy
+    import tensorflow as tf
+
+    def work() -> None:
+        loaded = tf.saved_model.load(model)
+        loaded.signatures["serving_default"](tf.constant(numpy.load(request)))
+
+    return work
+
+
+def tensorflow_to_stablehlo(model: str, shape: str, target: str) -> Work:
+    from tensorflow.compiler.mlir.tensorflow_to_stablehlo.python import pywrap_tensorflow_to_stablehlo
+
+    convert = pywrap_tensorflow_to_stablehlo.savedmodel_to_stablehlo
+    return lambda: Path(target).write_bytes(convert(model, ["serving_default"], ["serve"], shape))
+
+
+def onnx_requests(model: str, request: str) -> Work:
+    """The first requests are left out, since the runtime plans its memory in them."""
+    import numpy
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(model)
+    feeds = {session.get_inputs()[0].name: numpy.load(request)}
+
+    def work() -> None:
+        for _ in range(_REQUESTS):
+            session.run(None, feeds)
+
+    work()
+    return work
+
 
 if __name__ == "__main__":
-    prepared = _WORKS[sys.argv[1]](*sys.argv[2:])
+    prepared = globals()[sys.argv[1]](*sys.argv[2:])
     start = time.perf_counter()
     prepared()
     print(time.perf_counter() - start)
