@@ -40,7 +40,7 @@ def build(destination: Path) -> None:
         copy, skipped = Path(scratch), shutil.ignore_patterns("__pycache__")
         for folder in ("tfcall_opt", "passes"):
             shutil.copytree(ROOT / folder, copy / folder, symlinks=True, ignore=skipped)
-        for file in ("pyproject.toml", "README.md"):
+        for file in ("pyproject.toml", "README.md", "NOTICE"):
             shutil.copy(ROOT / file, copy)
         files = [
             f"tfcall_opt/{folder}/{name}.py" for folder, names in COMPILED.items() for name in names.split()
