@@ -250,7 +250,7 @@ class FunctionBuilder(Builder):
             raise ValueError(f"@{self.name} has several blocks, and so may return in several places")
         for position, value in enumerate(values):
             _check_operand("func.return", position, value)
-            self._check_reach("func.return", position, value)
+            Builder(self._block, None, self._location)._check_reach("func.return", position, value)
         end = self._function.body.terminator
         old = dict(enumerate(end.operands))
         sources: list[int | None] = []

@@ -23,6 +23,8 @@ from tfcall_opt.ops.opdefs import ArgDef, OpDef
 
 def _result_types(info: OpInfo, operands: Sequence[Value], attrs: DictAttr) -> tuple[list[Type], DictAttr]:
     definition = definition_of(info)
+    if info.is_terminator:
+        return [], attrs
     if definition is None:
         raise TypeError(f"{info.name} is not an op that we know; for a custom op, give types=[...]")
     if info.is_constant and (type := type_of(attrs.by_name.get("value", attrs))):

@@ -11,7 +11,7 @@ from tfcall_opt.dialects.tf.executor.ops import YIELD
 from tfcall_opt.dialects.tf.traits import IDENTITIES, RESHAPING, before_identities
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.symbols import SymbolTables
-from tfcall_opt.ir.types import FloatType, element_of
+from tfcall_opt.ir.types import FloatType, TensorType, element_of
 from tfcall_opt.transforms.quantize.rounding import Array
 
 
@@ -108,8 +108,9 @@ def _moves(
         if (order := op.operands[1].constant()) is not None and len(order) == len(origins):
             yield op.result, tuple([origins[axis] for axis in order])
     elif op.name in RESHAPING and position == 0:
-        if (old := op.operands[0].type.sizes) is not None and (new := op.result.type.sizes) is not None:
-            yield op.result, _reshaped(origins, old, new)
+        old, new = op.operands[0].type, op.result.type
+        if isinstance(old, TensorType) and isinstance(new, TensorType) and old.sizes and new.sizes:
+            yield op.result, _reshaped(origins, old.sizes, new.sizes)
     elif _KEEP_AXES.get(op.name) == position or op.name == "tf.ConcatV2":
         for result in op.results:
             if result.type.shape is None or len(result.type.shape) == len(origins):

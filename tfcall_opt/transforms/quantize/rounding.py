@@ -57,7 +57,7 @@ class Rounding:
 
     @property
     def block_count(self) -> int:
-        return self.array.size // self._inputs * -(-self._inputs // BLOCK)
+        return int(self.array.size // self._inputs * (self.blocks[-1] + 1))
 
     def to_float16(self) -> Stored:
         with numpy.errstate(over="ignore"):
@@ -77,7 +77,7 @@ class Rounding:
         def rounded(channels: slice, part: Array) -> Array:
             scales[channels] = (scale := _scale(part, largest)).ravel()
             self._by_channel(values)[channels] = steps = nearest(part / scale)
-            return numpy.multiply(steps, scale, out=steps)
+            return numpy.asarray(steps * scale)
 
         return Stored(self._loss(rounded), values, scales)
 
@@ -93,7 +93,7 @@ class Rounding:
             self._by_channel(multipliers)[channels] = whole = numpy.ceil(needed).clip(1, _LARGEST_MULTIPLIER)
             step = (whole * scale)[..., self.blocks]
             self._by_channel(values)[channels] = steps = numpy.rint(part / step)
-            return numpy.multiply(steps, step, out=steps)
+            return numpy.asarray(steps * step)
 
         return Stored(self._loss(rounded), values, scales, multipliers)
 

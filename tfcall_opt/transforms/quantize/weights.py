@@ -121,7 +121,7 @@ def _reason_to_stay(weight: _Weight, wishes: Wishes) -> str:
 def _reached_by_raw_inputs(module: Operation, readers: set[Operation], context: Context) -> set[Operation]:
     """The readers that get numbers from outside with no other reader between."""
     public = [each for each in functions_in(module) if has_body(each) and visibility(each) == "public"]
-    pending = [value for function in public for value in function.body.arguments]
+    pending: list[Value] = [value for function in public for value in function.body.arguments]
     pending += [result for op in module.find("tf.Placeholder") for result in op.results]
     reached: set[Operation] = set()
     for value in pending:

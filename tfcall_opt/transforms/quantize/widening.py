@@ -30,7 +30,7 @@ def scaled_steps(product: Operation) -> Scaled | None:
     """The parts of a product of int8 constants with one scale for each index along one of their axes."""
     if not (found := _SCALED.match(product)):
         return None
-    shape, scales = found.steps.type.sizes, found.scales.type.sizes
+    shape, scales = found.steps.type.shape, found.scales.type.shape
     axis = len(shape) - len(scales)
     if axis < 0 or scales != (*shape[axis : axis + 1], *[1] * (len(scales) - 1)):
         return None
@@ -39,7 +39,7 @@ def scaled_steps(product: Operation) -> Scaled | None:
 
 def store(weight: Operation, rounding: Rounding, stored: Stored) -> None:
     """Replace a constant. A gather of its channels reads the stored form, and widens only what it took."""
-    tf, shape, rank = Tf.before(weight), weight.result.type.sizes, stored.values.ndim
+    tf, shape, rank = Tf.before(weight), weight.result.type.shape, stored.values.ndim
     element = element_of(weight.result.type)
     values = tf.constant(stored.values)
     # Without leading ones, so that they fit a gather's result of any rank.
