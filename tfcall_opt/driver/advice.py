@@ -8,7 +8,7 @@ from copy import copy
 from tfcall_opt.driver.reproducer import spell_options, spell_pipeline
 from tfcall_opt.driver.settings import Settings
 from tfcall_opt.passes.flatten import Flatten
-from tfcall_opt.passes.inline import Inline
+from tfcall_opt.passes.inline import Inliner
 from tfcall_opt.passes.tf_standard_pipeline import TfStandardPipeline
 from tfcall_opt.pipeline.base import Nest, Pass, option_name
 from tfcall_opt.pipeline.inlining import InliningPass
@@ -24,18 +24,18 @@ def corrected_command(settings: Settings, manager: PassManager, fixes: Sequence[
     if ONE_USE in fixes:
         # The copies that it makes have other names.
         options.add("only")
-    inliner = Flatten if Flatten in kinds else Inline
+    inliner = Flatten if Flatten in kinds else Inliner
 
     def adjusted(step: Pass | Nest) -> Pass | Nest:
         if isinstance(step, Nest):
             return Nest(step.anchor, [*map(adjusted, step.steps)])
         if not _inlines(step):
             return step
-        renewed = inliner(manager, {}) if isinstance(step, Inline) else copy(step)
+        renewed = inliner(manager, {}) if isinstance(step, Inliner) else copy(step)
         return _with_defaults(step, renewed, options)
 
     root = Nest(MODULE, [*map(adjusted, manager.root.steps)])
-    if Inline in kinds or not any(map(_inlines, root.passes())):
+    if Inliner in kinds or not any(map(_inlines, root.passes())):
         root.steps.append(inliner(manager, {}))
     _insert_before_inlining(root, [kind(manager, {}) for kind in kinds if not issubclass(kind, InliningPass)])
     if spell_pipeline(root) == spell_pipeline(manager.root):

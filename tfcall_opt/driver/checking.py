@@ -22,9 +22,12 @@ from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.locations import NodeLocation
 from tfcall_opt.passes.convert_tf_to_onnx import ConvertTfToOnnx
 from tfcall_opt.pipeline.base import Nest
+from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.manager import Run
 from tfcall_opt.program import Program
+from tfcall_opt.running.carrying import CarryingModel
 from tfcall_opt.running.comparing import Comparison, Standard, Trial
+from tfcall_opt.running.models import Model
 from tfcall_opt.running.tensor_files import read_request
 from tfcall_opt.running.verdicts import check_json, summary
 
@@ -99,6 +102,7 @@ class Check:
         self, program: Program, staged: Target | None, standard: Standard
     ) -> tuple[Trial, Comparison]:
         result = read_back(staged, program, self._turned) if staged else open_result(program, self._turned)
+        result = _holding_state(result, self._transformer.findings)
         if self._other:
             is_single = self._choice.for_graphdef or result.is_graph
             choice = self._settings.choice_for(self._other.format)
@@ -125,11 +129,15 @@ class Check:
             run = Run(program.context, root)
             for step, nest in _single_passes(root):
                 run.steps(nest, program.op)
-                if trial.judge(open_result(program, self._turned)).difference:
+                if trial.judge(_holding_state(open_result(program, self._turned), run.findings)).difference:
                     return step, f"the first pass after which it differs is --{step}"
             if staged:
                 return None, f"it is the same until it is written as {detect.DESCRIPTIONS[staged.format]}"
         return None, ""
+
+
+def _holding_state(model: Model, findings: Findings) -> Model:
+    return CarryingModel(model, findings.carried) if findings.carried else model
 
 
 def _moved(found: Diagnostic, staged: Target | None, name: str) -> Diagnostic:
