@@ -24,8 +24,9 @@ class Quantize(FlatteningPass):
         from tfcall_opt.transforms.quantize.weights import Wishes, quantize
 
         findings = self.current_run.findings
-        findings.add_variables(freeze(module, self.context, self.flatten))
-        if not findings.simplified:
+        findings.add_variables(variables := freeze(module, self.context, self.flatten))
+        # An earlier --simplify, with its options, stands if it had all the weights.
+        if not findings.simplified or any(not variable.reason for variable in variables):
             simplify(module, self.context, flatten=self.flatten)
         outcomes = quantize(module, self.context, Wishes(self.type, self.except_, self.min_elements))
         count = sum(not outcome.reason for outcome in outcomes)

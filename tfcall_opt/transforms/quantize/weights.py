@@ -35,14 +35,20 @@ class Wishes(NamedTuple):
 
 
 class _Weight(NamedTuple):
-    op: Operation
+    """A value, with all the constants that hold it: each signature has its own, and files store them once."""
+
+    ops: list[Operation]
     array: Array
     readers: list[Reader]
 
     @property
+    def op(self) -> Operation:
+        return self.ops[0]
+
+    @property
     def names(self) -> list[str]:
         """Its own, then those of the ops that read it. A constant that was folded may have none."""
-        ops = [self.op, *[reader.op for reader in self.readers]]
+        ops = [*self.ops, *[reader.op for reader in self.readers]]
         return [name for op in ops for name in name_in(op.location.resolve()).split(";") if name] or [""]
 
     def outcome(self, reason: str = "", stored: Stored | None = None) -> WeightOutcome:
@@ -86,19 +92,23 @@ def quantize(module: Operation, context: Context, wishes: Wishes) -> list[Weight
         else:
             outcomes[weight.op] = weight.outcome("damaged", stored)
             if stored:
-                store(weight.op, candidate.rounding, stored)
+                for op in weight.ops:
+                    store(op, candidate.rounding, stored)
     return [*outcomes.values()]
 
 
 def _weights(module: Operation, context: Context) -> list[_Weight]:
     """In the order of their first use."""
     order, weights = {op: index for index, op in enumerate(module.walk())}, []
+    holders: dict[DenseAttr, list[Operation]] = {}
     for op in module.find(CONST.name):
         dense = op.get("value", DenseAttr)
         if dense and isinstance(dense.type.element, FloatType) and dense.type.size and not dense.is_splat:
-            readers = sorted(readers_of(op.result, context.symbols), key=lambda reader: order[reader.op])
-            if readers and (array := dense.array()) is not None:
-                weights.append(_Weight(op, array, readers))
+            holders.setdefault(dense, []).append(op)
+    for dense, ops in holders.items():
+        readers = [reader for op in ops for reader in readers_of(op.result, context.symbols)]
+        if readers and (array := dense.array()) is not None:
+            weights.append(_Weight(ops, array, sorted(readers, key=lambda reader: order[reader.op])))
     return sorted(weights, key=lambda weight: order[weight.readers[0].op])
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.expressions import Tf
@@ -47,7 +46,10 @@ def store(weight: Operation, rounding: Rounding, stored: Stored) -> None:
     scales = None if stored.scales is None else tf.constant(stored.scales.reshape(per_channel))
     multipliers = None if stored.multipliers is None else tf.constant(stored.multipliers)
 
-    def widened(tf: Tf, taken: Callable[[Value], Value]) -> Value:
+    def widened(tf: Tf, rows: Value | None = None) -> Value:
+        def taken(table: Value) -> Value:
+            return tf.GatherV2(table, rows, 0) if rows else table
+
         floats = tf.cast(taken(values), element if scales is None else F32)
         if scales:
             floats = tf.Mul(floats, taken(scales))
@@ -58,11 +60,9 @@ def store(weight: Operation, rounding: Rounding, stored: Stored) -> None:
 
     has_rows = stored.values.shape == shape and (rounding.axis == 0 or scales is None)
     for gather in [user for user in weight.result.users() if has_rows and gathered_axis(user, rank) == 0]:
-        at = Tf.before(gather)
-        indices = gather.operands[1]
-        gather.replace_with([widened(at, lambda table: at.GatherV2(table, indices, 0))])  # noqa: B023
+        gather.replace_with([widened(Tf.before(gather), gather.operands[1])])
     if weight.result.uses:
-        floats = widened(tf, lambda whole: whole)
+        floats = widened(tf)
         weight.replace_with([floats if stored.values.shape == shape else tf.Reshape(floats, shape)])
     else:
         weight.erase()
