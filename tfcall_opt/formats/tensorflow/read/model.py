@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import map_file
@@ -16,6 +17,7 @@ from tfcall_opt.formats.tensorflow.proto.schema import (
     parse_text,
 )
 from tfcall_opt.formats.tensorflow.read.graphdef_reader import import_graphdef
+from tfcall_opt.formats.tensorflow.read.noted_shapes import has_impossible_shape
 from tfcall_opt.formats.tensorflow.read.saved_model_reader import import_saved_model, import_training_graph
 from tfcall_opt.ir.blob import Buffer
 from tfcall_opt.ir.context import Context
@@ -26,7 +28,15 @@ from tfcall_opt.ir.locations import NodeLocation
 
 def read_saved_model(path: str, context: Context, choice: ModelChoice) -> Operation:
     """`path` is the folder, or its saved_model.pb or saved_model.pbtxt."""
-    return import_saved_model(*_open_saved_model(path), context, choice)
+    return _with_sound_shapes(
+        lambda trusts: import_saved_model(*_open_saved_model(path), context, choice, trusts_shapes=trusts)
+    )
+
+
+def _with_sound_shapes(read: Callable[[bool], Operation]) -> Operation:
+    """`read` is told whether to believe the shapes that are noted. It uses up the protobuf that it parses."""
+    module = read(True)
+    return read(False) if has_impossible_shape(module) else module
 
 
 def tag_sets(path: str) -> list[str]:
@@ -47,7 +57,8 @@ def read_graphdef(
 ) -> Operation:
     proto = _parse(GraphDef, data, name, is_text=is_text)
     if choice.checkpoint:
-        return import_training_graph(MetaGraphDef(graph_def=proto), name, context, choice, choice.checkpoint)
+        meta = MetaGraphDef(graph_def=proto)
+        return import_training_graph(meta, name, context, choice, choice.checkpoint, trusts_shapes=False)
     return import_graphdef(proto, name, context, choice)
 
 
@@ -55,8 +66,13 @@ def read_checkpoint(
     data: Buffer, name: str, context: Context, choice: ModelChoice, *, is_text: bool
 ) -> Operation:
     """`name` is the .meta file, and `data` what it holds."""
-    meta = _parse(MetaGraphDef, data, name, is_text=is_text)
-    return import_training_graph(meta, name, context, choice, choice.checkpoint or os.path.splitext(name)[0])
+    prefix = choice.checkpoint or os.path.splitext(name)[0]
+
+    def read(trusts_shapes: bool) -> Operation:
+        meta = _parse(MetaGraphDef, data, name, is_text=is_text)
+        return import_training_graph(meta, name, context, choice, prefix, trusts_shapes=trusts_shapes)
+
+    return _with_sound_shapes(read)
 
 
 def _parse(kind: Any, data: Buffer, name: str, *, is_text: bool) -> Message:

@@ -22,12 +22,12 @@ from tfcall_opt.formats.tensorflow.assets import ASSETS, has_files_beside, prese
 from tfcall_opt.formats.tensorflow.choice import UNTAGGED, ModelChoice
 from tfcall_opt.formats.tensorflow.conventions import COMPUTED_DEFAULT, strings_attribute
 from tfcall_opt.formats.tensorflow.definitions import PLACEHOLDERS
-from tfcall_opt.formats.tensorflow.proto.attributes import attributes_from_proto
 from tfcall_opt.formats.tensorflow.proto.schema import AssetFileDef, Message, VariableDef, parse_binary
-from tfcall_opt.formats.tensorflow.proto.tensors import STRING, shape_from_proto, tensor_from_proto
+from tfcall_opt.formats.tensorflow.proto.tensors import STRING, tensor_from_proto
 from tfcall_opt.formats.tensorflow.read import left_out
 from tfcall_opt.formats.tensorflow.read.feeds import feed_at, has_computed_default
 from tfcall_opt.formats.tensorflow.read.importer import Feed, Fetch, Importer, cut
+from tfcall_opt.formats.tensorflow.read.noted_shapes import has_edited_placeholder
 from tfcall_opt.formats.tensorflow.read.restoring import (
     add_default_saver,
     drop_plumbing,
@@ -35,7 +35,6 @@ from tfcall_opt.formats.tensorflow.read.restoring import (
     saver_by_names,
 )
 from tfcall_opt.formats.tensorflow.read.stored import SourceNode
-from tfcall_opt.formats.tensorflow.read.templates import shapes_in
 from tfcall_opt.formats.tensorflow.read.training import (
     has_nodes,
     likely_outputs,
@@ -59,12 +58,14 @@ _TEXT = TensorType((), STRING)
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
 
 
-def import_saved_model(proto: Message, file: str, context: Context, choice: ModelChoice) -> Operation:
+def import_saved_model(
+    proto: Message, file: str, context: Context, choice: ModelChoice, *, trusts_shapes: bool
+) -> Operation:
     graphs = [*proto.meta_graphs]
     meta = _choose_meta_graph(graphs, choice.tags, NodeLocation(file))
     prefix = choice.checkpoint or os.path.join(os.path.dirname(file) or os.curdir, "variables", "variables")
     with _refusing_corruption(file):
-        reader = _Reader(meta, file, context, choice, prefix)
+        reader = _Reader(meta, file, context, choice, prefix, trusts_shapes)
         reader.add_signatures()
         # TensorFlow Serving loads a model without its checkpoint, which serves if no signature needs that.
         is_whole = os.path.exists(f"{prefix}.index")
@@ -77,7 +78,7 @@ def import_saved_model(proto: Message, file: str, context: Context, choice: Mode
 
 
 def import_training_graph(
-    meta: Message, file: str, context: Context, choice: ModelChoice, prefix: str
+    meta: Message, file: str, context: Context, choice: ModelChoice, prefix: str, *, trusts_shapes: bool
 ) -> Operation:
     """A graph and its checkpoint, as a SavedModel without devices or assets."""
     functions = meta.graph_def.library.function
@@ -87,7 +88,7 @@ def import_training_graph(
     meta.ClearField("asset_file_def")
     meta.collection_def.pop("saved_model_assets", None)
     with _refusing_corruption(file):
-        reader = _Reader(meta, file, context, choice, prefix)
+        reader = _Reader(meta, file, context, choice, prefix, trusts_shapes)
         reader.add_training_signature()
         return reader.finish([], restores_all=False)
 
@@ -112,19 +113,16 @@ def _choose_meta_graph(graphs: Sequence[Message], tags: Sequence[str], location:
     raise OptError(f"no graph has the tags '{','.join(tags) or 'serve'}'; --tags can be {there}", location)
 
 
-def _has_stale_shapes(graph: Message) -> bool:
-    """Whether a placeholder was given another shape after the shapes of the graph were noted."""
-    for node in graph.node:
-        if node.op == "Placeholder" and "shape" in node.attr:
-            [noted] = shapes_in(attributes_from_proto(node.attr).get(conventions.OUTPUT_SHAPES), 1)
-            shape = shape_from_proto(node.attr["shape"].shape)
-            if noted is not None and shape != () and shape != noted:
-                return True
-    return False
-
-
 class _Reader:
-    def __init__(self, meta: Message, file: str, context: Context, choice: ModelChoice, prefix: str) -> None:
+    def __init__(
+        self,
+        meta: Message,
+        file: str,
+        context: Context,
+        choice: ModelChoice,
+        prefix: str,
+        trusts_shapes: bool,
+    ) -> None:
         self._meta = meta
         self._prefix = prefix
         self._choice = choice
@@ -133,7 +131,7 @@ class _Reader:
             file,
             context,
             custom_ops=meta.meta_info_def.stripped_op_list.op,
-            trusts_shapes=not _has_stale_shapes(meta.graph_def),
+            trusts_shapes=trusts_shapes and not has_edited_placeholder(meta.graph_def),
             lifted=choice.lifted and not choice.cuts,
         )
         self._graph = self._importer.graph
