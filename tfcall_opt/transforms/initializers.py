@@ -1,19 +1,52 @@
-"""Removing what the initializers do for state that nothing uses."""
+"""Making the initializers plain sequences, and removing what they do for state that nothing uses."""
 
 from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import users_by_symbol
 from tfcall_opt.dialects.tf.control_flow import edit_body
+from tfcall_opt.dialects.tf.ops import accepts_any_shape
 from tfcall_opt.dialects.tf.saved_model import ASSET, GLOBAL_TENSOR, SESSION_INITIALIZER
 from tfcall_opt.dialects.tf.signatures import bindings_of
 from tfcall_opt.dialects.tf.state.initialization import Initialization, state_of
 from tfcall_opt.dialects.tf.state.variables import Variables
+from tfcall_opt.dialects.tf.types import is_reference, plain_element
+from tfcall_opt.inline.rules import Reason, rules_of
+from tfcall_opt.inline.schedule import InlineOptions, Inliner
 from tfcall_opt.ir.attributes import ArrayAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.symbols import has_body, reference_to
+from tfcall_opt.ir.types import element_of
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
 from tfcall_opt.transforms.unused import erase_unused_ops
+
+
+def flatten_initializers(module: Operation, initializers: list[Operation], context: Context) -> None:
+    """Inline their calls, so that `Initialization` sees each step. Other functions stay as they are."""
+
+    def policy(call: Operation, callee: Operation) -> Reason | None:
+        if call.parent in initializers:
+            return rules_of(call, context).jit_boundary(call, callee)
+        return Reason("not-selected", "it is no step of an initializer")
+
+    context.forget_analyses()
+    Inliner(module, context, InlineOptions(None, policy), None).run()
+    for function in initializers:
+        drop_plumbing(function, context)
+    erase_dead_symbols(module, context.symbols)
+    context.forget_analyses()
+
+
+def drop_plumbing(function: Operation, context: Context) -> None:
+    """So that a variable's value is the very constant that is assigned, with no identity or cast between."""
+    for op in function.body:
+        if op.name in ("tf.Identity", "tf.Cast") and all(map(accepts_any_shape, op.result.users())):
+            source = op.operands[0].type
+            if not is_reference(element_of(source)) and plain_element(source) is plain_element(
+                op.result.type
+            ):
+                op.replace_with(op.operands)
+    erase_unused_ops(function.body, context)
 
 
 def drop_unused_state(module: Operation, context: Context) -> None:

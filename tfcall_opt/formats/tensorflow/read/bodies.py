@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from tfcall_opt.dialects.tf.executor.ops import CONTROL, FETCH, GRAPH, ISLAND, SINK, SOURCE, TOKEN, YIELD
 from tfcall_opt.dialects.tf.types import is_reference
@@ -13,9 +13,6 @@ from tfcall_opt.ir.attributes import NO_ATTRIBUTES
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.types import I1, I32, TensorType, Type, shapes_compatible
-
-# Given a call's template and arguments: the results of its callee's ops, if those were put in its place.
-Expansion = Callable[[Template, list[Value]], Sequence[Value] | None]
 
 
 def can_lift(nodes: Iterable[SourceNode]) -> bool:
@@ -71,17 +68,13 @@ class Body:
             raise node.error(f"this {node.op} takes ({takes:.200}), but its inputs are ({gets:.200})")
         return operands
 
-    def add_in_order(self, nodes: Iterable[SourceNode], expand: Expansion | None = None) -> None:
+    def add_in_order(self, nodes: Iterable[SourceNode]) -> None:
         """Their order honours every control edge."""
         for node in nodes:
             template = self._templates.of(node)
             operands = self._operands(node, template)
-            results = expand(template, operands) if expand else None
-            if results is None:
-                op = Operation(template.info, operands, template.types, template.attrs, node.location)
-                self.ops[node] = self._block.insert(op, None)
-                results = op.results
-            self._results[node] = results
+            op = Operation(template.info, operands, template.types, template.attrs, node.location)
+            self.ops[node], self._results[node] = self._block.insert(op, None), op.results
 
     def add_graph(
         self,

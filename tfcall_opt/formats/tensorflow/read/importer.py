@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from typing import NamedTuple
 
-from tfcall_opt.dialects.tf.ops import LOCAL_CALLS
 from tfcall_opt.dialects.tf.types import ShapeAttr, is_resource
 from tfcall_opt.dialects.upstream.builtin import MODULE
 from tfcall_opt.dialects.upstream.func.ops import FUNC, RETURN, signature_attributes
@@ -19,18 +17,16 @@ from tfcall_opt.formats.tensorflow.read import left_out
 from tfcall_opt.formats.tensorflow.read.bodies import Body, can_lift
 from tfcall_opt.formats.tensorflow.read.instances import instantiate_generic_functions
 from tfcall_opt.formats.tensorflow.read.stored import SourceGraph, SourceNode, Tensor
-from tfcall_opt.formats.tensorflow.read.templates import Template, Templates, shapes_in
+from tfcall_opt.formats.tensorflow.read.templates import Templates, shapes_in
 from tfcall_opt.formats.tensorflow.read.undefined import can_number_outputs, type_undefined_ops
 from tfcall_opt.ir.attributes import TRUE, UNIT, ArrayAttr, DictAttr, IntegerAttr, StringAttr
 from tfcall_opt.ir.context import Context
-from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.ir.core import Block, Operation, Region
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.locations import Location, NodeLocation
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr, from_bytes
-from tfcall_opt.ir.symbols import PRIVATE, symbol_users
+from tfcall_opt.ir.symbols import PRIVATE, symbol_name, symbol_users
 from tfcall_opt.ir.types import I32, FunctionType, TensorType, Type
-
-_MAX_EXPANSION_DEPTH = 32
 
 
 class Feed(NamedTuple):
@@ -91,23 +87,23 @@ class Importer:
         self._gradients = {pair.function_name: pair.gradient_func for pair in proto.library.gradient}
         self._custom_ops = {op.name: op for op in custom_ops}
         self._cuts: dict[str, Cut] = {}
-        self._imported: set[str] = set()
         self._fed: list[SourceNode] = []
         self.graph = SourceGraph(proto.node, self.location)
         self.templates = Templates(self.functions, self._custom_ops, proto.versions.producer, trusts_shapes)
         self.module = Operation(MODULE, location=self.location, regions=[Region(Block())])
         context.adopt(self.module)
 
-    def add_function(
-        self, name: str, part: Cut, attrs: Mapping[str, Attribute], *, flat: bool = False
-    ) -> tuple[Operation, Body]:
-        """With `flat`, as plain ops and with calls expanded, as far as v1 control flow allows."""
+    def add_function(self, name: str, part: Cut, attrs: Mapping[str, Attribute]) -> tuple[Operation, Body]:
+        """If `lifted`, as plain ops, as far as v1 control flow allows."""
         block, location = Block(), NodeLocation(self.location.file, "", name)
         arguments = [block.add_argument(feed.type, feed.tensor[0].location) for feed in part.feeds]
         self._fed += [feed.tensor[0] for feed in part.feeds]
-        body, tensors = self._body(block, part, arguments), [fetch.tensor for fetch in part.fetches]
-        if (flat or self.lifted) and can_lift(part.nodes):
-            body.add_in_order(part.nodes, partial(self._expand, block, ()) if flat else None)
+        fetched = [(fetch.tensor, fetch.type and plain_element(fetch.type)) for fetch in part.fetches]
+        type_undefined_ops(self.templates, part.nodes, fetched)
+        fed = dict(zip([feed.tensor for feed in part.feeds], arguments, strict=True))
+        body, tensors = Body(self.templates, block, fed), [fetch.tensor for fetch in part.fetches]
+        if self.lifted and can_lift(part.nodes):
+            body.add_in_order(part.nodes)
             results = body.values(tensors)
         else:
             results = body.add_graph(part.nodes, tensors, part.targets, location)
@@ -122,46 +118,21 @@ class Importer:
         all_attrs = DictAttr.of({**attrs, **signature, "sym_name": StringAttr(name)})
         return self.module.body.append(Operation(FUNC, (), (), all_attrs, location, [Region(block)])), body
 
-    def _body(self, block: Block, part: Cut, arguments: Sequence[Value]) -> Body:
-        fetched = [(fetch.tensor, fetch.type and plain_element(fetch.type)) for fetch in part.fetches]
-        type_undefined_ops(self.templates, part.nodes, fetched)
-        return Body(
-            self.templates, block, dict(zip([feed.tensor for feed in part.feeds], arguments, strict=True))
-        )
-
-    def _expand(
-        self, block: Block, callers: tuple[str, ...], call: Template, arguments: list[Value]
-    ) -> Sequence[Value] | None:
-        callee = call.attrs.get("f") if call.info in LOCAL_CALLS else None
-        if not isinstance(callee, SymbolRefAttr):
-            return None
-        if callee.name not in self.functions:
-            raise _missing(callee, self.location)
-        part = self._library_cut(callee.name)
-        fits = (len(part.feeds), len(part.fetches)) == (len(arguments), len(call.types))
-        if (
-            not fits
-            or callee.name in callers
-            or len(callers) > _MAX_EXPANSION_DEPTH
-            or not can_lift(part.nodes)
-        ):
-            return None
-        body = self._body(block, part, arguments)
-        body.add_in_order(part.nodes, partial(self._expand, block, (*callers, callee.name)))
-        return body.values([fetch.tensor for fetch in part.fetches])
-
     def add_library(self, also: Iterable[str] = ()) -> None:
         """The functions that the module names and does not have yet, and those of `also`."""
-        pending = [*self._named_in(self.module), *also]
+        pending, present = [*self._named_in(self.module), *also], self._present()
         for name in pending:
-            if name not in self._imported:
-                self._imported.add(name)
+            if name not in present:
+                present.add(name)
                 function, _ = self.add_function(
                     name, self._library_cut(name), self._function_attributes(name)
                 )
                 pending += self._named_in(function)
                 if not _can_leave_function(self._library_cut(name)) and "tf._noinline" not in function.attrs:
                     function.attrs = function.attrs.updated({"tf._noinline": TRUE, conventions.PINNED: UNIT})
+
+    def _present(self) -> set[str | None]:
+        return {*map(symbol_name, self.module.body)}
 
     def _named_in(self, scope: Operation) -> list[str]:
         names = []
@@ -234,7 +205,7 @@ class Importer:
     def finish(self, attrs: Mapping[str, Attribute], lost: Sequence[str] = ()) -> Operation:
         """`lost` says what else of the model is left out."""
         versions, all_attrs = self._proto.versions, dict(attrs)
-        twins = left_out.twins(self.functions, self._imported)
+        twins = left_out.twins(self.functions, self._present())
         if lost := [*lost, *twins, *left_out.placeholder_controls(self._fed)]:
             all_attrs[conventions.LEFT_OUT] = strings_attribute(lost)
         all_attrs[conventions.VERSIONS] = DictAttr.of(

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from tfcall_opt.dialects.tf.ops import build_constant
 from tfcall_opt.dialects.tf.signatures import split_tensor_name
-from tfcall_opt.dialects.tf.types import is_reference, plain_element
+from tfcall_opt.dialects.tf.types import plain_element
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import Checkpoint
 from tfcall_opt.formats.tensorflow.definitions import VARIABLES
 from tfcall_opt.formats.tensorflow.proto.schema import Message, NodeDef, VariableDef
@@ -18,17 +18,8 @@ from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.elements import DenseStringsAttr
 from tfcall_opt.ir.spelling import from_bytes, to_bytes
-from tfcall_opt.ir.types import FunctionType, element_of
-from tfcall_opt.transforms.unused import erase_unused_ops
-
-
-def drop_plumbing(function: Operation, context: Context) -> None:
-    """The writer finds a variable's value as the constant that is assigned, with no Identity between."""
-    for op in function.body:
-        is_forward = op.name == "tf.Identity" and not is_reference(element_of(op.operands[0].type))
-        if is_forward and all(user.info.dialect == "tf" for user in op.result.users()):
-            op.replace_with(op.operands)
-    erase_unused_ops(function.body, context)
+from tfcall_opt.ir.types import FunctionType
+from tfcall_opt.transforms.initializers import drop_plumbing
 
 
 def fill_from_checkpoint(function: Operation, prefix: str, context: Context) -> None:

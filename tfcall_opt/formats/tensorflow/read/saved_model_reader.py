@@ -26,11 +26,10 @@ from tfcall_opt.formats.tensorflow.proto.schema import AssetFileDef, Message, Va
 from tfcall_opt.formats.tensorflow.proto.tensors import STRING, tensor_from_proto
 from tfcall_opt.formats.tensorflow.read import left_out
 from tfcall_opt.formats.tensorflow.read.feeds import feed_at, has_computed_default
-from tfcall_opt.formats.tensorflow.read.importer import Feed, Fetch, Importer, cut
+from tfcall_opt.formats.tensorflow.read.importer import Cut, Feed, Fetch, Importer, cut
 from tfcall_opt.formats.tensorflow.read.noted_shapes import has_edited_placeholder
 from tfcall_opt.formats.tensorflow.read.restoring import (
     add_default_saver,
-    drop_plumbing,
     fill_from_checkpoint,
     saver_by_names,
 )
@@ -48,10 +47,10 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.locations import NodeLocation
-from tfcall_opt.ir.spelling import SymbolRefAttr
+from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
 from tfcall_opt.ir.symbols import PRIVATE, reference_to
 from tfcall_opt.ir.types import TensorType
-from tfcall_opt.transforms.initializers import clean_initializers, drop_unused_state
+from tfcall_opt.transforms.initializers import clean_initializers, drop_unused_state, flatten_initializers
 
 _TEXT = TensorType((), STRING)
 # Loaders run the first that there is.
@@ -132,13 +131,15 @@ class _Reader:
             context,
             custom_ops=meta.meta_info_def.stripped_op_list.op,
             trusts_shapes=trusts_shapes and not has_edited_placeholder(meta.graph_def),
-            lifted=choice.lifted and not choice.cuts,
+            lifted=True,
         )
         self._graph = self._importer.graph
         self._symbols: set[str] = set()
         self._keys = sorted(key for key in meta.signature_def if not key.startswith("__saved_model_"))
         # The nodes that the signatures run.
         self._used: dict[SourceNode, None] = {}
+        # The signatures and their defaults, which are read once the initializers are flat.
+        self._planned: list[tuple[str, Cut, dict[str, Attribute]]] = []
 
     def add_signatures(self) -> None:
         importer, choice = self._importer, self._choice
@@ -193,8 +194,17 @@ class _Reader:
 
     def finish(self, lost: list[str], *, restores_all: bool) -> Operation:
         importer, context = self._importer, self._importer.context
-        restore = self._add_restore()
-        if initializers := [function for function in (restore, self._add_init()) if function]:
+        restore, init = self._add_restore(), self._add_init()
+        initializers = [function for function in (restore, init) if function]
+        importer.add_library()
+        flatten_initializers(importer.module, initializers, context)
+        importer.lifted = self._choice.lifted and not self._choice.cuts
+        for planned in self._planned:
+            importer.module.body.insert(importer.add_function(*planned)[0], initializers[0])
+        if init.body.first is init.body.last:
+            initializers.remove(init)
+            init.erase()
+        if initializers:
             attrs = DictAttr.of({"initializers": ArrayAttr(tuple(map(reference_to, initializers)))})
             self._declare(Operation(saved_model.SESSION_INITIALIZER, attrs=attrs, location=importer.location))
         importer.add_library()
@@ -210,7 +220,7 @@ class _Reader:
 
     def _declare(self, op: Operation) -> None:
         body = self._importer.module.body
-        body.insert(op, next(other for other in body if other.info.is_function))
+        body.insert(op, next((other for other in body if other.info.is_function), None))
 
     def _symbol(self, name: str) -> str:
         symbol = self._importer.unused_symbol(name or "_", self._symbols)
@@ -247,7 +257,7 @@ class _Reader:
             else feed
             for feed in feeds
         ]
-        self._importer.add_function(name, whole._replace(feeds=marked), attrs)
+        self._planned.append((name, whole._replace(feeds=marked), attrs))
         for feed, symbol in defaults.items():
             self._add_default(symbol, feed, dict(zip(ends.inputs, feeds, strict=True)))
 
@@ -262,7 +272,7 @@ class _Reader:
         }
         self._used.update(dict.fromkeys(part.nodes))
         attrs = {"sym_visibility": PRIVATE, ENTRY: Ends([*needed], [source[0].name]).attribute()}
-        self._importer.add_function(symbol, part._replace(feeds=[*needed.values()]), attrs)
+        self._planned.append((symbol, part._replace(feeds=[*needed.values()]), attrs))
 
     def _add_initializer(self, kind: str, feeds: list[Feed], targets: list[SourceNode]) -> Operation:
         name = self._symbol(f"__tf_saved_model_{kind}")
@@ -270,11 +280,7 @@ class _Reader:
             saved_model.EXPORTED_NAMES: strings_attribute([name]),
             saved_model.INITIALIZER_TYPE: StringAttr(kind),
         }
-        function, _ = self._importer.add_function(
-            name, cut(self._graph, feeds, [], targets), attrs, flat=True
-        )
-        drop_plumbing(function, self._importer.context)
-        return function
+        return self._importer.add_function(name, cut(self._graph, feeds, [], targets), attrs)[0]
 
     def _add_restore(self) -> Operation | None:
         saver, graph = self._meta.saver_def, self._graph
@@ -291,14 +297,10 @@ class _Reader:
             return None
         return self._add_initializer("restore_op", [Feed((filename, 0), _TEXT, NO_ATTRIBUTES)], [target])
 
-    def _add_init(self) -> Operation | None:
+    def _add_init(self) -> Operation:
         targets = [self._graph.node(split_tensor_name(name)[0], "the init op") for name in self._init_ops()]
         feeds = [self._add_asset(tensor, name) for tensor, name in self._asset_files().items()]
-        function = self._add_initializer("init_op", feeds, targets)
-        if function.body.first is not function.body.last:
-            return function
-        function.erase()
-        return None
+        return self._add_initializer("init_op", feeds, targets)
 
     def _init_ops(self) -> list[str]:
         if conventions.INIT_SIGNATURE in self._meta.signature_def:
