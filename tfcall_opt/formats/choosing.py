@@ -5,7 +5,7 @@ from __future__ import annotations
 from tfcall_opt.dialects.tf.saved_model import SEMANTICS
 from tfcall_opt.dialects.tf.signatures import Ends, choose_signatures, keys_of, listing, signatures_of
 from tfcall_opt.formats import detect
-from tfcall_opt.formats.tensorflow.choice import ModelChoice
+from tfcall_opt.formats.tensorflow.choice import STATED_DEFAULTS, ModelChoice
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
@@ -33,10 +33,15 @@ def apply_choice(root: Operation, context: Context, choice: ModelChoice, format:
         raise OptError("this is no module, so it has no inputs or outputs to choose", root.location)
     if format not in detect.MODELS:
         _keep_chosen_signatures(root, context, choice)
-    if choice.cuts and not (format == detect.GRAPHDEF and _was_cut_in_reading(root, choice)):
+    needs_cut = choice.cuts and not (format == detect.GRAPHDEF and _was_cut_in_reading(root, choice))
+    if needs_cut:
         cut(root, context, choice.inputs, choice.outputs)
     if choice.constants:
         fix_inputs(root, context, choice.constants)
+    if needs_cut or choice.constants:
+        root.attrs = root.attrs.without(STATED_DEFAULTS)
+        if choice.cuts:
+            drop_leftovers(root, context, choice.inputs)
     if choice.renames:
         rename(root, choice.renames)
     context.forget_analyses()
@@ -49,7 +54,7 @@ def finish_cut(root: Operation, context: Context, choice: ModelChoice) -> None:
     earlier = [warning for warning in context.warnings if isinstance(warning, _KeptWarning)]
     if earlier:
         context.warnings[:] = [warning for warning in context.warnings if warning not in earlier]
-        wanted = {dict(choice.renames).get(name, name.removesuffix(":0")) for name in choice.inputs}
+        wanted = {dict(choice.renames).get(name, name) for name in choice.inputs}
         keys = {key for function in signatures_of(root).values() for key in keys_of(function).inputs}
         drop_leftovers(root, context, wanted | keys.difference(*[warning.inputs for warning in earlier]))
         _warn_of_assertions(root, context)

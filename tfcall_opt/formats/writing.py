@@ -33,7 +33,7 @@ def choose_target(
     """Where and how the result of `origin` is written. Raises now what writing there would."""
     suffix, warning = detect.suffix_of(path), None
     own = detect.SAVED_MODEL if origin.format == detect.CHECKPOINT else origin.format
-    format = emit or (own if keeps_format else _implied_format(origin, path))
+    format = emit or (own if keeps_format else _implied_format(origin, path, choice))
     if not emit and not keeps_format and suffix in detect.FOREIGN_SUFFIXES:
         raise OptError(
             f"cannot write {path}: this tool writes no {suffix} files;"
@@ -84,11 +84,12 @@ def _refuse_overwriting_inputs(origin: Input, target: Target, choice: ModelChoic
             raise OptError(f"will not replace {target.path}: that would delete the input {path}")
 
 
-def _implied_format(origin: Input, path: str) -> str:
+def _implied_format(origin: Input, path: str, choice: ModelChoice) -> str:
     if detect.suffix_of(path) in detect.SUFFIXES[detect.ONNX]:
         return detect.ONNX
     is_folder = files.names_folder(path) or _is_same_model(origin, path)
-    if origin.format in (detect.SAVED_MODEL, detect.CHECKPOINT) and is_folder and not files.is_stream(path):
+    has_checkpoint = origin.format in (detect.SAVED_MODEL, detect.CHECKPOINT) or choice.checkpoint
+    if has_checkpoint and is_folder and not files.is_stream(path):
         return detect.SAVED_MODEL
     is_graph = origin.format in detect.MODELS and detect.suffix_of(path) in detect.SUFFIXES[detect.GRAPHDEF]
     return detect.GRAPHDEF if is_graph else detect.MLIR

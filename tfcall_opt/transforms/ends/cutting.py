@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tfcall_opt.dialects.tf.executor.ops import GRAPH, data_operands
 from tfcall_opt.dialects.tf.saved_model import SEMANTICS
@@ -23,7 +23,7 @@ from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.symbols import PRIVATE, function_type
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
 from tfcall_opt.transforms.ends.editing import End, ends_named, ends_of, set_ends
-from tfcall_opt.transforms.ends.names import Names, Spot
+from tfcall_opt.transforms.ends.names import Names, Spot, is_in_control_flow
 from tfcall_opt.transforms.ends.reaching import fed, fetched, with_own_callees
 from tfcall_opt.transforms.flattening import flatten
 from tfcall_opt.transforms.initializers import drop_unused_state
@@ -34,7 +34,7 @@ _Meaning = list[End] | Spot
 
 
 def cut(module: Operation, context: Context, inputs: Sequence[str], outputs: Sequence[str]) -> None:
-    """Leaves the one signature that has these tensors, flat, and only what that needs."""
+    """Leaves the one signature that has these tensors, flat. `drop_leftovers` is still to be run."""
     inputs, outputs = (
         [*{name.removesuffix(":0"): name for name in names}.values()] for names in (inputs, outputs)
     )
@@ -63,16 +63,16 @@ def cut(module: Operation, context: Context, inputs: Sequence[str], outputs: Seq
     )
     _keep_only(function, module, context)
     flatten(module, context, InlineOptions(None, canonicalizes=False))
-    drop_leftovers(module, context, {name.removesuffix(":0") for name in inputs})
 
 
-def drop_leftovers(module: Operation, context: Context, spared: set[str]) -> None:
-    """Unused ops and weights, and the unused inputs whose keys are not `spared`."""
+def drop_leftovers(module: Operation, context: Context, spared: Collection[str]) -> None:
+    """Unused ops and weights, and the unused inputs that `spared` does not name."""
     context.forget_analyses()
     for function in {*signatures_of(module).values()}:
         erase_unused_ops(function.body, context)
         inputs, outputs = ends_of(function)
-        used = spared | {end.whole or end.key for end in inputs if end.value.uses}
+        named = [end for name in spared for end in ends_named(name, inputs)]
+        used = {end.whole or end.key for end in inputs if end.value.uses or end in named}
         set_ends(function, [end for end in inputs if (end.whole or end.key) in used], outputs)
     erase_dead_symbols(module, context.symbols)
     if SEMANTICS in module.attrs:
@@ -106,6 +106,11 @@ def _signature_with(
         if all(name in missing for _, missing in candidates.values()):
             known = [row[0] for names, _ in candidates.values() for row in names.listed()]
             flag = "--inputs" if name in inputs else "--outputs"
+            if is_in_control_flow(name, module, context):
+                message = (
+                    "which is inside a branch or loop, and so has no one value; cut before or after that"
+                )
+                raise OptError(f"{flag} names '{name}', {message}", module.location)
             raise OptError(unknown_name(flag, name, known), module.location)
     raise OptError(f"no one signature has all of {listing(wanted)}, and a cut is one", module.location)
 

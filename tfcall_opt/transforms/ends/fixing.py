@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.control_flow import BRANCHES
@@ -24,6 +25,9 @@ from tfcall_opt.transforms.simplify.simplifier import resolve_constants
 
 def fix_inputs(module: Operation, context: Context, values: Sequence[tuple[str, object]]) -> None:
     """In every signature that has the input. If the model has branches, those that this decides go."""
+    for name, count in Counter([name.removesuffix(":0") for name, _ in values]).items():
+        if count > 1:
+            raise OptError(f"--set-input gives '{name}' two values", module.location)
     for name, value in values:
         signatures = [Names(function, context) for function in dict.fromkeys(signatures_of(module).values())]
         if not [names for names in signatures if _fix(names, name, value)]:

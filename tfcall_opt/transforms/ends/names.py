@@ -9,12 +9,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from tfcall_opt.analysis.callgraph import named_symbols
 from tfcall_opt.dialects.tf.control_flow import bodies_of
-from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT
+from tfcall_opt.dialects.tf.dtypes import dtype_name
+from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
 from tfcall_opt.dialects.tf.executor.ops import GRAPH, ISLAND, SOURCE, wrapped_op
 from tfcall_opt.dialects.tf.ops import LOCAL_CALLS
 from tfcall_opt.dialects.tf.signatures import NAME, signatures_of, split_tensor_name
-from tfcall_opt.dialects.tf.types import is_resource, plain_element
+from tfcall_opt.dialects.tf.types import is_resource
 from tfcall_opt.dialects.upstream.func.ops import CALL
 from tfcall_opt.inline.schedule import MAX_OPS
 from tfcall_opt.ir.attributes import StringAttr
@@ -23,9 +25,8 @@ from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.location_attributes import CallSiteLoc, name_in
 from tfcall_opt.ir.types import Shape, TensorType
+from tfcall_opt.transforms.ends.depths import OUTSIDE, depths_of
 from tfcall_opt.transforms.ends.editing import ends_of
-
-_LOOP_DEPTH = {"tf_executor.Enter": 1, "tf_executor.Exit": -1}
 
 
 class Spot(NamedTuple):
@@ -55,10 +56,21 @@ def list_tensors(module: Operation, context: Context) -> list[TensorRow]:
     rows = []
     for key, function in signatures_of(module).items():
         for name, op, value in Names(function, context).listed():
-            element = plain_element(value.type)
-            dtype = BY_ELEMENT[element].name if element in BY_ELEMENT else str(element)
-            rows.append(TensorRow(key, name, op, dtype, value.type.shape))
+            rows.append(TensorRow(key, name, op, dtype_name(value.type), value.type.shape))
     return rows
+
+
+def is_in_control_flow(name: str, module: Operation, context: Context) -> bool:
+    """Whether a node of this name runs for a signature, although `Names` does not have it."""
+    node, pending = split_tensor_name(name)[0], [*signatures_of(module).values()]
+    named = {inner.op for function in pending for inner in _nodes(function, context)}
+    for function in pending:
+        for op in function.walk():
+            is_node = _is_tensor(op.results, 0) and op.info not in (GRAPH, ISLAND)
+            if is_node and op not in named and _path(op)[-1:] == (node,):
+                return True
+            pending += [other for other in named_symbols(op, context.symbols) if other not in pending]
+    return False
 
 
 class Names:
@@ -170,20 +182,22 @@ def _nodes(function: Operation, context: Context) -> Iterator[_Node]:
 
 
 def _members(block: Block) -> Iterator[_Node]:
-    """The ops that have names, but for those in a v1 loop."""
-    depths: dict[Operation | None, int] = {}
-    for op in block.ops()[:-1]:
-        if block.region and block.region.op and block.region.op.info is GRAPH:
-            used = [*op.operands, *[value for region in op.regions for value in region.captured_values()]]
-            depth = max([depths.get(value.op, 0) for value in used], default=0) + _LOOP_DEPTH.get(op.name, 0)
-            depths[op] = depth
-            if depth > 0 or op.info is SOURCE:
-                continue
+    """The ops that have names, but for those in a v1 loop or conditional."""
+    ops, holder = block.ops()[:-1], block.terminator.parent
+    if holder and holder.info is GRAPH and v1_control_flow(holder):
+        depths = depths_of(ops, _kind, _sources)
+        ops = [op for op in ops if depths[op] == OUTSIDE and op.info is not SOURCE]
+    for op in ops:
         only = wrapped_op(op) if op.info is ISLAND else None
         if op.info in (GRAPH, ISLAND) and only is None:
             yield from _members(op.body)
         elif path := _path(only or op):
             yield _Node(path, only or op, op.results, ())
+
+
+def _sources(node: Operation) -> list[Operation]:
+    used = [*node.operands, *[value for region in node.regions for value in region.captured_values()]]
+    return [value.op for value in used if value.op]
 
 
 def _path(op: Operation) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
-from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT, BY_NAME
+from tfcall_opt.dialects.tf.dtypes import BY_NAME, dtype_name
 from tfcall_opt.dialects.tf.types import plain_element
 from tfcall_opt.ir.spelling import to_bytes
 from tfcall_opt.ir.types import FloatType, Type, shapes_compatible
@@ -25,7 +25,7 @@ def array_for(value: object, type: Type) -> numpy.ndarray[Any, Any]:
     if isinstance(value, os.PathLike):
         value = _read(value)
     is_text = element is BY_NAME["string"].element
-    dtype = BY_ELEMENT[element].name if element in BY_ELEMENT else str(element)
+    dtype = dtype_name(type)
     try:
         given = numpy.array(value, object if is_text else None)
         array = _as_strings(given) if is_text else _as_numbers(given, element)

@@ -25,6 +25,8 @@ def checkpoint_prefix(path: str) -> str:
     state = os.path.join(path, STATE_FILE) if os.path.isdir(path) else path
     if os.path.basename(state) != STATE_FILE:
         return _PART.sub("", path)
+    if state != path and not os.path.exists(state):
+        return _only_prefix_in(path)
     found = _NEWEST.search(bytes(read_bytes(state)))
     if found is None:
         raise OptError("this file names no checkpoint: it has no model_checkpoint_path", NodeLocation(state))
@@ -36,6 +38,16 @@ def checkpoint_prefix(path: str) -> str:
     here = os.path.join(os.path.dirname(state), re.split(r"[/\\]", stated)[-1])
     there = os.path.join(os.path.dirname(state), stated)
     return there if os.path.isfile(f"{there}.index") and not os.path.isfile(f"{here}.index") else here
+
+
+def _only_prefix_in(folder: str) -> str:
+    """A SavedModel's counts too."""
+    patterns = [os.path.join(escape(folder), inner, "*.index") for inner in ("", "variables")]
+    prefixes = [_PART.sub("", index) for pattern in patterns for index in sorted(glob(pattern))]
+    if len(prefixes) != 1:
+        held = f"several checkpoints; name one, such as {prefixes[-1]}" if prefixes else "no checkpoint"
+        raise OptError(f"this folder holds {held}", NodeLocation(folder))
+    return prefixes[0]
 
 
 def checkpoint_files(path: str) -> list[str]:

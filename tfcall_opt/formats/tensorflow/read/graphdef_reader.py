@@ -11,12 +11,17 @@ from collections.abc import Mapping, Sequence
 from tfcall_opt.dialects.tf.signatures import ENTRY, TABLE_INITIALIZER, Ends
 from tfcall_opt.formats.tensorflow import conventions
 from tfcall_opt.formats.tensorflow.choice import STATED_DEFAULTS, ModelChoice
-from tfcall_opt.formats.tensorflow.definitions import BACK_EDGES, PLACEHOLDERS
+from tfcall_opt.formats.tensorflow.definitions import PLACEHOLDERS
 from tfcall_opt.formats.tensorflow.proto.schema import Message
 from tfcall_opt.formats.tensorflow.read.feeds import feed_at
 from tfcall_opt.formats.tensorflow.read.importer import Cut, Fetch, Importer
-from tfcall_opt.formats.tensorflow.read.stored import SourceNode, Tensor
-from tfcall_opt.formats.tensorflow.read.training import has_nodes, refuse_unknown_nodes
+from tfcall_opt.formats.tensorflow.read.stored import SourceNode, Tensor, outside_control_flow
+from tfcall_opt.formats.tensorflow.read.training import (
+    has_nodes,
+    refuse_outputs_in_loops,
+    refuse_unknown_nodes,
+    set_placeholders,
+)
 from tfcall_opt.formats.tensorflow.read.undefined import type_undefined_ops
 from tfcall_opt.formats.tensorflow.write.ordering import has_lasting_effect, ordered_effects
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, UNIT
@@ -69,7 +74,8 @@ class _Reader:
         self._importer = importer
         self._graph = graph = importer.graph
         self._choice = choice
-        self._chosen = [*dict.fromkeys([graph.tensor(name, "--inputs") for name in choice.inputs])]
+        names = *choice.inputs, *set_placeholders(graph, choice)
+        self._chosen = [*dict.fromkeys([graph.tensor(name, "--inputs") for name in names])]
         placeholders: list[Tensor] = [(node, 0) for node in graph.nodes.values() if node.op in PLACEHOLDERS]
         fed = dict.fromkeys([*self._chosen, *placeholders])
         self._fed = {tensor: position for position, tensor in enumerate(fed)}
@@ -80,11 +86,13 @@ class _Reader:
             node, index = self._graph.tensor(name, "--outputs")
             template = self._importer.templates.of(node)
             ends.append((node, None if template.inputs is not None and not template.types else index))
+        needed = self._graph.needed(
+            [node for node, index in ends if (node, index) not in self._fed], self._fed
+        )
+        refuse_outputs_in_loops(ends, needed, self._fed)
         initializer = self._graph.nodes.get(TABLE_INITIALIZER)
-        if initializer and (initializer, None) not in ends:
-            needed = self._graph.needed([node for node, _ in ends], self._fed)
-            if any("HashTable" in node.op for node in needed):
-                ends.append((initializer, None))
+        if initializer and any("HashTable" in node.op for node in needed):
+            ends.append((initializer, None))
         return [*dict.fromkeys(ends)]
 
     def unused_outputs(self) -> list[_End]:
@@ -93,7 +101,7 @@ class _Reader:
         used = {source for node in nodes for source in (*[tensor[0] for tensor in node.data], *node.controls)}
         used.update([node for node, _ in self._chosen])
         ends: list[_End] = []
-        for node in _fetchable([node for node in nodes if node not in used], nodes):
+        for node in outside_control_flow([node for node in nodes if node not in used], nodes):
             count = len(self._importer.templates.of(node).types)
             ends += [(node, index) for index in range(count)] or [(node, None)]
         return ends
@@ -118,27 +126,10 @@ class _Reader:
             [node.name for node in part.targets],
         )
         attrs: dict[str, Attribute] = {ENTRY: ends.attribute()}
-        if self._chosen:
+        if self._choice.inputs:
             attrs[conventions.FEEDS_CHOSEN] = UNIT
         function, body = self._importer.add_function(name, part, attrs)
         return function, body.ops
-
-
-def _fetchable(sinks: list[SourceNode], nodes: list[SourceNode]) -> list[SourceNode]:
-    """TensorFlow leaves unused nodes inside v1 loops and conditionals, where there is nothing to fetch."""
-    if not any(node.op.removeprefix("Ref") == "Merge" for node in nodes):
-        return sinks
-    depths: dict[SourceNode, int] = {}
-    for node in nodes:
-        op, sources = node.op.removeprefix("Ref"), [source for source, _ in node.data]
-        depth = max([depths.get(source, 0) for source in sources + node.controls], default=0)
-        is_of_loop = any(source.op == "LoopCond" or source.op in BACK_EDGES for source in sources)
-        if op == "Enter" or (op in ("Switch", "_SwitchN") and not is_of_loop):
-            depth += 1
-        elif op == "Exit" or (op == "Merge" and not is_of_loop):
-            depth -= 1
-        depths[node] = 0 if node.op in BACK_EDGES else max(depth, 0)
-    return [sink for sink in sinks if not depths[sink]] or sinks
 
 
 def _spelled(tensor: Tensor) -> str:

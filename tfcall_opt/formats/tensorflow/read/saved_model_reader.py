@@ -39,6 +39,7 @@ from tfcall_opt.formats.tensorflow.read.training import (
     likely_outputs,
     outputs_needed,
     refuse_unknown_nodes,
+    set_placeholders,
     signature_between,
 )
 from tfcall_opt.formats.tensorflow.signature_defs import parts_of
@@ -145,9 +146,7 @@ class _Reader:
         importer, choice = self._importer, self._choice
         keys = choose_signatures(self._keys, choice.signatures, choice.wants_one_signature, importer.location)
         if choice.outputs and self._lie_outside(keys):
-            self._add_signature(
-                DEFAULT_SIGNATURE, signature_between(self._graph, choice.inputs, choice.outputs)
-            )
+            self._add_chosen_signature()
         elif not keys:
             refuse_unknown_nodes(importer, choice)
             raise OptError(
@@ -158,6 +157,11 @@ class _Reader:
         else:
             for key in keys:
                 self._add_signature(key, self._meta.signature_def[key])
+
+    def _add_chosen_signature(self) -> None:
+        graph, choice = self._graph, self._choice
+        inputs = *choice.inputs, *set_placeholders(graph, choice)
+        self._add_signature(DEFAULT_SIGNATURE, signature_between(graph, inputs, choice.outputs))
 
     def _lie_outside(self, keys: list[str]) -> bool:
         """Whether the cut is at nodes of the graph, of which one is an output that no signature computes."""
@@ -184,7 +188,7 @@ class _Reader:
         elif not choice.outputs and not choice.only_to_look:
             raise outputs_needed(graph)
         elif choice.outputs and has_nodes(graph, (*choice.inputs, *choice.outputs)):
-            self._add_signature(DEFAULT_SIGNATURE, signature_between(graph, choice.inputs, choice.outputs))
+            self._add_chosen_signature()
         else:
             refuse_unknown_nodes(self._importer, choice)
             everything = [*graph.nodes.values()]

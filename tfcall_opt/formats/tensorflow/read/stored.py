@@ -6,10 +6,11 @@ from collections.abc import Container, Iterable
 from typing import Any
 
 from tfcall_opt.dialects.tf.signatures import split_tensor_name
-from tfcall_opt.formats.tensorflow.definitions import BACK_EDGES, PLACEHOLDERS
+from tfcall_opt.formats.tensorflow.definitions import BACK_EDGES, EXECUTOR_OPS, PLACEHOLDERS
 from tfcall_opt.formats.tensorflow.proto.schema import Message
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.locations import NodeLocation
+from tfcall_opt.transforms.ends.depths import OUTSIDE, Depth, depths_of
 
 
 class SourceNode:
@@ -99,10 +100,27 @@ class SourceGraph:
             node = pending.pop()
             if node not in before and node.op and not (node.op in PLACEHOLDERS and (node, 0) in fed):
                 self.connect(node)
-                sources = [tensor[0] for tensor in node.data if tensor not in fed] + node.controls
+                sources = _sources(node, fed)
                 before[node] = [] if node.op in BACK_EDGES else sources
                 pending += sources
         return _sorted(sorted(before, key=lambda node: node.position), before)
+
+
+def depths_in(nodes: list[SourceNode], fed: Container[Tensor] = ()) -> dict[SourceNode, Depth]:
+    """Of what `needed` gave."""
+    if not any(node.op in EXECUTOR_OPS for node in nodes):
+        return dict.fromkeys(nodes, OUTSIDE)
+    return depths_of(nodes, lambda node: node.op, lambda node: _sources(node, fed))
+
+
+def outside_control_flow(wanted: list[SourceNode], nodes: list[SourceNode]) -> list[SourceNode]:
+    """Those that can be fetched, if any can."""
+    depths = depths_in(nodes)
+    return [node for node in wanted if depths[node] == OUTSIDE] or wanted
+
+
+def _sources(node: SourceNode, fed: Container[Tensor]) -> list[SourceNode]:
+    return [tensor[0] for tensor in node.data if tensor not in fed] + node.controls
 
 
 def _sorted(nodes: list[SourceNode], before: dict[SourceNode, list[SourceNode]]) -> list[SourceNode]:

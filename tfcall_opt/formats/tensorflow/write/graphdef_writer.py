@@ -33,7 +33,8 @@ from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.symbols import symbol_name
-from tfcall_opt.ir.types import element_of
+from tfcall_opt.ir.types import I1, TensorType, element_of
+from tfcall_opt.transforms.ends.editing import ends_of
 
 _LOWERED = "_lower_using_switch_merge"
 
@@ -78,7 +79,7 @@ def _add_signature(exporter: Exporter, contents: Contents, function: Operation, 
         if argument.uses and bound.info is ASSET:
             raise _file_refusal(bound)
         if argument.uses:
-            raise _refusal(symbol_name(bound) or "", bound.location)
+            raise _variable_refusal(symbol_name(bound) or "", bound.location, contents.root, exporter.context)
     entry = emit_entry(emitter, function, _named_by_keys(exporter, function, keys_of(function)), {})
     contents.left_out += add_computed_defaults(emitter, function, entry.inputs, exporter.context)
     exporter.graph.add(emitter.nodes)
@@ -87,8 +88,7 @@ def _add_signature(exporter: Exporter, contents: Contents, function: Operation, 
     for node in nodes:
         if node.kind.op in VARIABLES:
             name = string_in(node.kind.attrs, "shared_name") or node.name
-            asset = _asset_held_by(name, contents.root, exporter.context)
-            raise _file_refusal(asset) if asset else _refusal(name, node.location)
+            raise _variable_refusal(name, node.location, contents.root, exporter.context)
     if any(is_resource(type) or is_reference(element_of(type)) for node in nodes for type in node.types):
         used = {state for node in nodes if (state := state_name(*node.kind[:2]))}
         with table_initializer(contents.root, exporter.context, used) as initializer:
@@ -98,26 +98,28 @@ def _add_signature(exporter: Exporter, contents: Contents, function: Operation, 
         exporter.fill_library(proto)
 
 
-def _asset_held_by(name: str, root: Operation, context: Context) -> Operation | None:
-    """TensorFlow 2 keeps the path of an asset in a variable."""
+def _variable_refusal(name: str, location: Location, root: Operation, context: Context) -> OptError:
     analysis = Variables(root, context.symbols)
-    initialization = Initialization(analysis, context)
-    origins = [initialization.final_origin(each) for each in analysis.variables if each.name == name]
-    bound = [found for f in analysis.initializers for found in bindings_of(f, context.symbols).items()]
-    return next((symbol for value, symbol in bound if value in origins and symbol.info is ASSET), None)
+    variables = [variable for variable in analysis.variables if variable.name == name]
+    # TensorFlow 2 keeps the path of an asset in a variable.
+    origins = [*map(Initialization(analysis, context).final_origin, variables)]
+    for function in analysis.initializers:
+        for value, symbol in bindings_of(function, context.symbols).items():
+            if value in origins and symbol.info is ASSET:
+                return _file_refusal(symbol)
+    if write := next((each.write for each in variables if each.write and each.write.is_certain), None):
+        advice = f", which {write.op.name} writes; --emit=saved-model keeps it"
+        fed = [each for function in signatures_of(root).values() for each in ends_of(function)[0]]
+        if flags := [end.key for end in fed if end.value.type is TensorType((), I1)]:
+            advice += f", and if only training writes it, --set-input {flags[0]}=false lets it freeze"
+    else:
+        advice = "; --freeze makes it a constant, or --explain says why not, and --emit=saved-model keeps it"
+    return OptError(f"a GraphDef cannot hold the variable '{name}'{advice}", location)
 
 
 def _file_refusal(asset: Operation) -> OptError:
     message = f"'{file_name(asset)}' is a file, which a GraphDef cannot hold; use --emit=saved-model"
     return OptError(message, asset.location)
-
-
-def _refusal(variable: str, location: Location) -> OptError:
-    return OptError(
-        f"a GraphDef cannot hold the variable '{variable}'. --freeze makes it a constant unless the signature"
-        " writes it; --emit=saved-model keeps it as it is",
-        location,
-    )
 
 
 def _named_by_keys(exporter: Exporter, function: Operation, keys: Ends) -> Ends:
