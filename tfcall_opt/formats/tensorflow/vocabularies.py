@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy
 
+from tfcall_opt.formats.tensorflow.assets import asset_path
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import map_file
 from tfcall_opt.formats.tensorflow.proto.tensors import STRING, tensor_from_strings
 from tfcall_opt.ir.core import Operation
@@ -32,6 +33,11 @@ def read_vocabulary(path: str, op: Operation, elements: tuple[Type, Type]) -> li
         return [_column(lines, index, op, element) for index, element in zip(indices, elements, strict=True)]
     except (ValueError, OverflowError) as error:
         raise OptError(f"cannot read this vocabulary: {error!s:.200}", NodeLocation(path)) from None
+
+
+def asset_vocabulary(asset: Operation, op: Operation, elements: tuple[Type, Type]) -> list[Attribute]:
+    """The same, from the file of a SavedModel's asset."""
+    return read_vocabulary(asset_path([*asset.ancestors()][-1], asset), op, elements)
 
 
 def _column(lines: list[bytes], index: int, op: Operation, element: Type) -> Attribute:
