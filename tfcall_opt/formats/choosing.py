@@ -11,6 +11,7 @@ from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
 from tfcall_opt.transforms.ends.cutting import cut, drop_leftovers
+from tfcall_opt.transforms.ends.editing import ends_named, ends_of
 from tfcall_opt.transforms.ends.fixing import fix_inputs
 from tfcall_opt.transforms.ends.guarding import Kept, kept_for_assertions
 from tfcall_opt.transforms.ends.renaming import rename
@@ -42,6 +43,7 @@ def apply_choice(root: Operation, context: Context, choice: ModelChoice, format:
         root.attrs = root.attrs.without(STATED_DEFAULTS)
         if choice.cuts:
             drop_leftovers(root, context, choice.inputs)
+    _warn_of_idle_inputs(root, context, choice)
     if choice.renames:
         rename(root, choice.renames)
     context.forget_analyses()
@@ -58,6 +60,15 @@ def finish_cut(root: Operation, context: Context, choice: ModelChoice) -> None:
         keys = {key for function in signatures_of(root).values() for key in keys_of(function).inputs}
         drop_leftovers(root, context, wanted | keys.difference(*[warning.inputs for warning in earlier]))
         _warn_of_assertions(root, context)
+
+
+def _warn_of_idle_inputs(root: Operation, context: Context, choice: ModelChoice) -> None:
+    for name in choice.inputs:
+        ends = [
+            end for function in signatures_of(root).values() for end in ends_named(name, ends_of(function)[0])
+        ]
+        if ends and not any(end.value.uses for end in ends):
+            context.warn(f"--inputs names '{name}', which no output needs", root.location)
 
 
 def _warn_of_assertions(root: Operation, context: Context) -> None:

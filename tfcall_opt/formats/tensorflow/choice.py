@@ -23,7 +23,7 @@ class ModelChoice(NamedTuple):
     for_graphdef: bool = False
     # The pipeline starts by lifting every graph that it can, so those are read as plain ops.
     lifted: bool = False
-    # The model is only described, so a training graph needs no chosen outputs.
+    # The model is only described: a training graph needs no chosen outputs, and weights may read as zeros.
     only_to_look: bool = False
 
     @property

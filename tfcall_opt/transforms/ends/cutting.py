@@ -23,7 +23,7 @@ from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.symbols import PRIVATE, function_type
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
 from tfcall_opt.transforms.ends.editing import End, ends_named, ends_of, set_ends
-from tfcall_opt.transforms.ends.names import Names, Spot, is_in_control_flow
+from tfcall_opt.transforms.ends.names import Names, Spot, is_in_control_flow, source_of
 from tfcall_opt.transforms.ends.reaching import fed, fetched, with_own_callees
 from tfcall_opt.transforms.flattening import flatten
 from tfcall_opt.transforms.initializers import drop_unused_state
@@ -40,8 +40,8 @@ def cut(module: Operation, context: Context, inputs: Sequence[str], outputs: Seq
     )
     names = _signature_with(module, context, inputs, outputs)
     function = names.function
-    feeds = {name: _meaning(names, name, "--inputs") for name in inputs}
-    fetches = {name: _meaning(names, name, "--outputs") for name in outputs}
+    feeds = {name: _meaning(names, name, "--inputs", context) for name in inputs}
+    fetches = {name: _meaning(names, name, "--outputs", context) for name in outputs}
     spots = [meaning for meaning in (*feeds.values(), *fetches.values()) if isinstance(meaning, Spot)]
     own = dict(zip(spots, with_own_callees(spots, module, context), strict=True))
     if outputs:
@@ -115,7 +115,7 @@ def _signature_with(
     raise OptError(f"no one signature has all of {listing(wanted)}, and a cut is one", module.location)
 
 
-def _meaning(names: Names, name: str, flag: str) -> _Meaning:
+def _meaning(names: Names, name: str, flag: str, context: Context) -> _Meaning:
     is_fed = flag == "--inputs"
     first, second = (names.inputs, names.outputs) if is_fed else (names.outputs, names.inputs)
     keyed = [end for end in second if name in (end.key, end.whole)]
@@ -128,6 +128,8 @@ def _meaning(names: Names, name: str, flag: str) -> _Meaning:
             raise OptError(
                 f"--inputs names the output '{name}', which cannot be fed", names.function.location
             )
+        if is_fed:
+            return source_of(ends[0].value, context)
         return ends if len(ends) > 1 else Spot(ends[0].value)
     if len(spots) > 1:
         message = f"{flag} names '{name}', which may mean {listing(names.meanings(name))}"

@@ -15,8 +15,11 @@ class Depth(NamedTuple):
 
 OUTSIDE = Depth()
 _STEPS = {
-    **{"Enter": Depth(loops=1), "Exit": Depth(loops=-1), "Merge": Depth(branches=-1)},
-    **dict.fromkeys(("Switch", "_SwitchN"), Depth(branches=1)),
+    "Enter": Depth(loops=1),
+    "Exit": Depth(loops=-1),
+    "Switch": Depth(branches=1),
+    "_SwitchN": Depth(branches=1),
+    "Merge": Depth(branches=-1),
 }
 
 

@@ -16,7 +16,8 @@ from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
 from tfcall_opt.dialects.tf.executor.ops import GRAPH, ISLAND, SOURCE, wrapped_op
 from tfcall_opt.dialects.tf.ops import LOCAL_CALLS
 from tfcall_opt.dialects.tf.signatures import NAME, signatures_of, split_tensor_name
-from tfcall_opt.dialects.tf.types import is_resource
+from tfcall_opt.dialects.tf.traits import IDENTITIES
+from tfcall_opt.dialects.tf.types import is_reference, is_resource
 from tfcall_opt.dialects.upstream.func.ops import CALL
 from tfcall_opt.inline.schedule import MAX_OPS
 from tfcall_opt.ir.attributes import StringAttr
@@ -24,7 +25,7 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.location_attributes import CallSiteLoc, name_in
-from tfcall_opt.ir.types import Shape, TensorType
+from tfcall_opt.ir.types import Shape, TensorType, element_of
 from tfcall_opt.transforms.ends.depths import OUTSIDE, depths_of
 from tfcall_opt.transforms.ends.editing import ends_of
 
@@ -58,6 +59,24 @@ def list_tensors(module: Operation, context: Context) -> list[TensorRow]:
         for name, op, value in Names(function, context).listed():
             rows.append(TensorRow(key, name, op, dtype_name(value.type), value.type.shape))
     return rows
+
+
+def source_of(output: Value, context: Context) -> Spot:
+    """The tensor that an output is a copy of, past the identities and calls that only hand it out."""
+    spot = Spot(output)
+    while holder := spot.value.op:
+        op, calls = (wrapped_op(holder) if holder.info is ISLAND else None) or holder, spot.calls
+        if op.info in (GRAPH, ISLAND):
+            op = op.body.terminator
+        elif op not in calls and (body := _called_block(op, context)):
+            op, calls = body.terminator, (*calls, op)
+        elif op.name not in IDENTITIES:
+            break
+        source = op.operands[spot.value.index]
+        if source.op is None or is_reference(element_of(source.type)):
+            break
+        spot = Spot(source, calls)
+    return spot
 
 
 def is_in_control_flow(name: str, module: Operation, context: Context) -> bool:
@@ -171,14 +190,18 @@ def _nodes(function: Operation, context: Context) -> Iterator[_Node]:
             raise OptError(f"with its calls, this function has more than {MAX_OPS} ops", function.location)
         if call:
             node = node._replace(path=call.path + node.path, calls=(*call.calls, call.op))
-        bodies = bodies_of(node.op, context.symbols) if node.op.info in (*LOCAL_CALLS, CALL) else []
-        if bodies and len(bodies[0].blocks) == 1 and (body := bodies[0].blocks[0]) not in running:
+        if (body := _called_block(node.op, context)) and body not in running:
             if body not in members:
                 members[body] = [*_members(body)]
             stack.append((node, iter(members[body])))
             running[body] = None
         else:
             yield node
+
+
+def _called_block(op: Operation, context: Context) -> Block | None:
+    bodies = bodies_of(op, context.symbols) if op.info in (*LOCAL_CALLS, CALL) else []
+    return bodies[0].blocks[0] if bodies and len(bodies[0].blocks) == 1 else None
 
 
 def _members(block: Block) -> Iterator[_Node]:

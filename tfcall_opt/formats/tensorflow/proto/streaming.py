@@ -1,4 +1,4 @@
-"""Serializing a message whose large tensors are never copied into it."""
+"""Keeping large tensors out of a message, in writing it and in taking a look at it."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from tfcall_opt.formats.tensorflow.proto.schema import Message
+from tfcall_opt.formats.tensorflow.proto.schema import Message, TensorProto
 from tfcall_opt.formats.tensorflow.proto.varints import Cursor, varint
 from tfcall_opt.ir.blob import Blob, Buffer
 
 _VARINT, _FIXED64, _DELIMITED = 0, 1, 2
 _INDEX_BYTES = 8
+_SMALLEST_SKIPPED = 1 << 16
 
 
 class Serialized:
@@ -59,16 +60,37 @@ class LargeTensors:
         parts: list[Buffer | Blob] = []
         cursor = Cursor(data, start)
         while (index := bisect_left(tokens, cursor.position)) < len(tokens) and tokens[index] < stop:
-            wire_type = cursor.varint() & 7
-            after_tag = cursor.position
-            if wire_type == _VARINT:
-                cursor.varint()
-            elif wire_type != _DELIMITED:
-                cursor.take(8 if wire_type == _FIXED64 else 4)
-            else:
-                length = len(cursor.take(cursor.varint()))
-                if tokens[index] < cursor.position:
-                    inner = self._expand(data, cursor.position - length, cursor.position, tokens)
-                    parts += [bytes(data[start:after_tag]) + varint(inner.size), *inner.parts]
-                    start = cursor.position
+            tag, after_tag = cursor.varint(), cursor.position
+            length = len(_payload(cursor, tag))
+            if tokens[index] < cursor.position:
+                inner = self._expand(data, cursor.position - length, cursor.position, tokens)
+                parts += [bytes(data[start:after_tag]) + varint(inner.size), *inner.parts]
+                start = cursor.position
         return Serialized([*parts, data[start:stop]] if start < stop else parts)
+
+
+def without_weights(data: Buffer, descriptor: Message) -> bytes:
+    """A serialized message whose large tensors list no values, and so are zeros. Raises `ValueError`."""
+    parts: list[Buffer] = []
+    cursor, start = Cursor(data), 0
+    while cursor.remaining:
+        tag, after_tag = cursor.varint(), cursor.position
+        payload = _payload(cursor, tag)
+        field = descriptor.fields_by_number.get(tag >> 3) if len(payload) >= _SMALLEST_SKIPPED else None
+        if field and (field.message_type or descriptor is TensorProto.DESCRIPTOR):
+            inner = without_weights(payload, field.message_type) if field.message_type else b""
+            parts += [data[start:after_tag], varint(len(inner)), inner]
+            start = cursor.position
+    return b"".join([*parts, data[start:]])
+
+
+def _payload(cursor: Cursor, tag: int) -> Buffer:
+    """Steps over a field's value. A number has no payload."""
+    wire_type = tag & 7
+    if wire_type == _DELIMITED:
+        return cursor.take(cursor.varint())
+    if wire_type == _VARINT:
+        cursor.varint()
+    else:
+        cursor.take(8 if wire_type == _FIXED64 else 4)
+    return b""
