@@ -1,0 +1,1 @@
+"""From tf ops to StableHLO."""

@@ -1,0 +1,131 @@
+"""From a model of tf ops to a module of StableHLO."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cache
+from importlib import import_module
+
+from tfcall_opt.dialects.upstream.func.ops import RETURN
+from tfcall_opt.ir.context import Context, context_of
+from tfcall_opt.ir.core import Block, Operation
+from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.types import Shape
+from tfcall_opt.lowering.carrying import REFUSE
+from tfcall_opt.lowering.preparing import prepare
+from tfcall_opt.lowering.stablehlo import interface
+from tfcall_opt.lowering.stablehlo.counting import counting
+from tfcall_opt.lowering.stablehlo.measures import Measures
+from tfcall_opt.lowering.stablehlo.operators import Callee, Settings, complaint_about, lower
+from tfcall_opt.lowering.stablehlo.rules.lists import LIST_MAKERS
+from tfcall_opt.lowering.stablehlo.rules.quantized import is_retyping
+from tfcall_opt.pipeline.findings import Findings
+from tfcall_opt.rewrite.conversion import Leftover, Rules, Target, convert, refusal
+from tfcall_opt.transforms.decompose.table import decompositions
+from tfcall_opt.transforms.unused import erase_unused_ops
+
+TARGET = "StableHLO"
+
+
+@cache
+def rules() -> Rules:
+    """With every family loaded."""
+    for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), "rules"))):
+        if file.endswith(".py"):
+            import_module(f"{__package__}.rules.{file.removesuffix('.py')}")
+    return lower
+
+
+def convert_to_stablehlo(
+    module: Operation,
+    context: Context,
+    findings: Findings,
+    *,
+    partial: bool = False,
+    state: str = REFUSE,
+    input_shapes: Mapping[str, Shape] | None = None,
+    flatten: Callable[[Operation], object] | None = None,
+) -> None:
+    """With `partial`, what cannot be converted stays, and so does all that it needs."""
+    signatures = prepare(
+        *(module, context, findings, TARGET),
+        input_shapes=input_shapes,
+        state=state,
+        keeps_variables=partial,
+        flatten=flatten,
+    )
+    leftovers: list[Leftover] = []
+    for function in dict.fromkeys(signatures.values()):
+        if len(function.regions[0].blocks) > 1:
+            raise OptError(f"a function of several blocks cannot be converted to {TARGET}", function.location)
+        if not partial:
+            interface.check_ranks(function)
+        interface.store_quantized_ends(function)
+        settings = Settings(
+            Measures(function), _convert_block, _convert_function, (function.regions[0],), {}, set()
+        )
+        leftovers += _convert_body(function, settings)
+    if leftovers and not partial:
+        raise refusal(_explained(leftovers), TARGET, next(iter(signatures.values())).location)
+    if not partial:
+        for function in signatures.values():
+            interface.check_types(function)
+    context.forget_analyses()
+    interface.publish(module, signatures, findings.carried, context, keeps_rest=bool(leftovers))
+    context.forget_analyses()
+
+
+def is_converted(op: Operation) -> bool:
+    return op.info.dialect in ("stablehlo", "chlo") or op.info is RETURN
+
+
+def _is_scaffold(op: Operation) -> bool:
+    """It stands for a value that StableHLO has no type for, and goes with its last user."""
+    return op.name in LIST_MAKERS or is_retyping(op)
+
+
+def _convert_block(block: Block, settings: Settings) -> list[Leftover]:
+    def is_legal(op: Operation) -> bool:
+        is_call = op.name == "func.call" and op in settings.calls
+        return is_call or is_converted(op) or _is_scaffold(op)
+
+    target = Target(TARGET, is_legal, [counting, rules(), decompositions()], settings, in_order=True)
+    return convert(block, context_of(block), target)
+
+
+def _convert_body(function: Operation, settings: Settings) -> list[Leftover]:
+    leftovers = _convert_block(function.body, settings)
+    settings.measures.mark.erase()
+    for holder in function.walk_inner_first():
+        for region in holder.regions if holder.info.dialect != "tf_executor" else ():
+            erase_unused_ops(region.blocks[0], context_of(function.body))
+    interface.restate_results(function)
+    return [leftover for leftover in leftovers if leftover.op.block is not None] or [
+        Leftover(op, f"its result is a {op.result.type}") for op in function.walk() if _is_scaffold(op)
+    ]
+
+
+def _convert_function(function: Operation, outer: Settings) -> tuple[Callee, list[Leftover]]:
+    measures = Measures(function)
+    leftovers = _convert_body(function, outer._replace(measures=measures))
+    if leftovers:
+        return Callee(function, (), ()), leftovers
+    sides = function.body.arguments, function.body.terminator.operands
+    return Callee(function, *[[*map(measures.shape, values)] for values in sides]), []
+
+
+def _explained(leftovers: list[Leftover]) -> list[Leftover]:
+    """Without the ops that stay only because an earlier one hides their operands' ranks or sizes."""
+    stuck, found = {leftover.op for leftover in leftovers}, []
+    for op, reason in leftovers:
+        lacking = [
+            complaint
+            for type in (*op.result_types, *op.operand_types)
+            if (complaint := complaint_about(type))
+        ]
+        if lacking and "variants" not in lacking[0]:
+            found.append(Leftover(op, lacking[0]))
+        elif not any(x.op in stuck and x.type.shape is None for x in op.operands):
+            found.append(Leftover(op, reason))
+    return [leftover for leftover in found if not leftover.op.info.is_constant] or leftovers
