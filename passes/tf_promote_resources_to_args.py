@@ -1,10 +1,12 @@
 from __future__ import annotations
 
+from tfcall_opt.dialects.tf.saved_model import EXPORTED_NAMES
 from tfcall_opt.dialects.tf.signatures import signatures_of
 from tfcall_opt.dialects.tf.state.variables import VARIABLE_OPS
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.symbols import has_body
+from tfcall_opt.lowering.carrying import carry_variables
 from tfcall_opt.pipeline.base import Pass, option
 from tfcall_opt.transforms.state.promotion import promote_variables
 
@@ -25,7 +27,14 @@ class TfPromoteResourcesToArgs(Pass):
     )
 
     def run(self, module: Operation) -> None:
-        for function in self._chosen(module):
+        chosen = self._chosen(module)
+        exported = [f for f in signatures_of(module).values() if f in chosen and EXPORTED_NAMES in f.attrs]
+        if exported:
+            # So that --check can hand their values from call to call.
+            carried = carry_variables(module, self.context, exported)
+            self.current_run.findings.carried = [*self.current_run.findings.carried, *carried]
+            self.statistics["variables-promoted"] += len(carried)
+        for function in [function for function in chosen if function not in exported]:
             self.statistics["variables-promoted"] += len(promote_variables(function, self.context))
 
     def _chosen(self, module: Operation) -> list[Operation]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from tfcall_opt.dialects.tf.signatures import keys_of, signatures_of
 from tfcall_opt.dialects.tf.state.initialization import Initialization
 from tfcall_opt.dialects.tf.state.variables import Variables
@@ -24,16 +26,19 @@ def state_option() -> str:
     return option(REFUSE, text, choices=(REFUSE, ENDS))
 
 
-def carry_variables(module: Operation, context: Context) -> list[CarriedVariable]:
-    """In each signature of a flat module."""
+def carry_variables(
+    module: Operation, context: Context, only: Collection[Operation] | None = None
+) -> list[CarriedVariable]:
+    """In each signature of a flat module, or `only` in these."""
     firsts, carried = _first_values(module, context), []
     promoted = {
         function: promote_variables(function, context, as_signature=True)
         for function in dict.fromkeys(signatures_of(module).values())
+        if only is None or function in only
     }
     for signature, function in signatures_of(module).items():
         keys = keys_of(function)
-        for name, argument, result in promoted[function]:
+        for name, argument, result in promoted.get(function, ()):
             taken = "" if argument is None else keys.inputs[argument]
             given = "" if result is None else keys.outputs[result]
             carried.append(CarriedVariable(name or taken or given, signature, taken, given, firsts.get(name)))

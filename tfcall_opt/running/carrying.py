@@ -15,6 +15,7 @@ class CarryingModel(Model):
     def __init__(self, model: Model, carried: Sequence[CarriedVariable]) -> None:
         self._model = model
         self.runtime, self.is_graph = model.runtime, model.is_graph
+        self.is_interpreted = model.is_interpreted
         # A file with one signature may have no key for it.
         is_single = len(model.interfaces) == 1
         self._carried = {
@@ -43,6 +44,9 @@ class CarryingModel(Model):
         answer = dict(self._model.call(signature, {**request, **held}))
         self._values |= {each.name: answer.pop(each.output) for each in carried if each.output}
         return answer
+
+    def orders(self) -> Sequence[Order]:
+        return self._model.orders()
 
     def restart(self, order: Order, draws: Draws, most_rounds: int | None) -> None:
         self._model.restart(order, draws, most_rounds)
