@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 from tfcall_opt.dialects import KNOWN_DIALECTS, new_context
 from tfcall_opt.dialects.known import KnownDialect
+from tfcall_opt.dialects.tf.patterns.readers import FOR_READERS
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.pipeline.base import Pass, PipelineBuilder, option, suggestion
 from tfcall_opt.pipeline.spec import RawOption
 from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
 from tfcall_opt.rewrite.patterns import CANONICAL, Pattern
-from tfcall_opt.rewrite.respelling import KEEPING_FORMS
 
 
 class Canonicalizer(Pass, name="canonicalize", anchor="any"):
@@ -44,12 +45,28 @@ class Canonicalizer(Pass, name="canonicalize", anchor="any"):
             self.region_simplify, self.region_simplify
         )
         allows = self._allows if self.disable_patterns or self.enable_patterns else None
-        patterns = (KEEPING_FORMS if self.keep_forms else CANONICAL,)
+        patterns = (FOR_READERS if self.keep_forms else CANONICAL,)
         options = GreedyOptions(
             self.max_iterations, self.max_num_rewrites, self.top_down, region_simplify, allows, patterns
         )
         if not canonicalize(op, self.context, options).converged and self.test_convergence:
             raise op.error(f"did not converge within max-iterations={self.max_iterations}")
+        if op.info.is_symbol_table and "tf_saved_model" in self.context.dialects:
+            for listing in op.find("tf_saved_model.session_initializer"):
+                self._drop_empty_initializers(listing)
+
+    def _drop_empty_initializers(self, listing: Operation) -> None:
+        symbols, left = self.context.symbols, []
+        for name in listing.attrs.symbols:
+            function = symbols.resolve(listing, name)
+            table = symbols.around(listing)
+            if table and function and has_body(function) and function.body.first is function.body.last:
+                table.erase(function)
+            else:
+                left.append(name)
+        listing.set("initializers", left)
+        if not left:
+            listing.erase()
 
     def _allows(self, pattern: Pattern) -> bool:
         label = pattern.__name__

@@ -8,6 +8,7 @@ from tfcall_opt.pipeline.spec import RawOption
 from tfcall_opt.transforms.flattening import FlatteningPass
 from tfcall_opt.transforms.simplify.census import take_census
 from tfcall_opt.transforms.simplify.input_shapes import parse_input_shapes
+from tfcall_opt.transforms.simplify.open_sizes import OpenSizes, remarks_on_open_sizes
 from tfcall_opt.transforms.simplify.simplifier import simplify
 
 
@@ -34,3 +35,5 @@ class Simplify(FlatteningPass):
             module, self.context, input_shapes=self._shapes, exact=self.exact, flatten=self.flatten
         )
         findings.simplified = before, take_census(module)
+        others = [remark for remark in findings.remarks if not isinstance(remark, OpenSizes)]
+        findings.remarks[:] = [*others, *remarks_on_open_sizes(module)]

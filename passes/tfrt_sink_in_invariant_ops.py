@@ -64,7 +64,7 @@ class TfrtSinkInInvariantOps(Pass):
                     yield callee.body.arguments[position - first]
 
     def _sink(self, original: Operation, argument: Value) -> None:
-        uses = [(user, position) for user, position in argument.uses if user.name not in _CALLS]
+        uses = [(user, position) for user, position in argument.uses if not _passes_on(user, position)]
         if not uses:
             return
         assert argument.block is not None
@@ -75,6 +75,11 @@ class TfrtSinkInInvariantOps(Pass):
         for user, position in uses:
             user.set_operand(position, copy if accepts_any_shape(user) else exact)
         self.statistics["ops-copied"] += 1
+
+
+def _passes_on(user: Operation, position: int) -> bool:
+    """A branch needs its condition itself."""
+    return user.name in _CALLS and position >= _CALLS[user.name][1]
 
 
 def _has_equal_copies(op: Operation) -> bool:

@@ -1,9 +1,9 @@
 // RUN: tfcall-opt --split-input-file --tf-remove-idle-ops %s | FileCheck %s
 
+// Each runtime joins an activation with the op before it, so those stay where they are.
 // CHECK-LABEL: @inception
-// CHECK: %0 = "tf.ConcatV2"(%arg0, %arg1, %arg0, %cst)
-// CHECK-NEXT: %1 = "tf.Relu"(%0)
-// CHECK-NEXT: return %1
+// CHECK: %2 = "tf.ConcatV2"(%0, %1, %0, %cst)
+// CHECK-NEXT: return %2
 func.func @inception(%x: tensor<2xf32>, %y: tensor<3xf32>) -> tensor<7xf32> {
   %axis = "tf.Const"() <{value = dense<0> : tensor<i32>}> : () -> tensor<i32>
   %0 = "tf.Relu"(%x) : (tensor<2xf32>) -> tensor<2xf32>

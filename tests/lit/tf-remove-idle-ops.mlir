@@ -98,19 +98,6 @@ func.func @stay(%v: tensor<!tf_type.f32ref>) -> tensor<f32> {
 
 // -----
 
-// CHECK-LABEL: @negated
-// CHECK-NEXT: dense<-3.0
-// CHECK-NEXT: "tf.Mul"(%arg0, %cst)
-// CHECK-NEXT: return
-func.func @negated(%x: tensor<4xf32>) -> tensor<4xf32> {
-  %three = "tf.Const"() <{value = dense<3.0> : tensor<f32>}> : () -> tensor<f32>
-  %0 = "tf.Neg"(%x) : (tensor<4xf32>) -> tensor<4xf32>
-  %1 = "tf.Mul"(%0, %three) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
-  return %1 : tensor<4xf32>
-}
-
-// -----
-
 // A named table is one table, and a placement hint makes no other op. Each list stays a list of its own.
 // CHECK-LABEL: @twins
 // CHECK: "tf.Use"(%0, %0, %1, %2, %3, %3, %4, %5)

@@ -18,7 +18,8 @@ func.func private @read(%v: tensor<!tf_type.resource<tensor<f32>>>) -> tensor<f3
 // -----
 
 // CHECK-LABEL: func.func private @batch
-// CHECK-NEXT: "tf.If"(%arg1, %arg0, %arg2)
+// CHECK-NEXT: dense<true>
+// CHECK-NEXT: "tf.If"(%cst, %arg0, %arg2)
 // CHECK-LABEL: func.func private @branch
 // CHECK-NEXT: %cst = "tf.Const"() <{value = dense<2.000000e+00>
 // CHECK-NEXT: %0 = "tf.Cast"(%cst) {{.*}} -> tensor<*xf32>

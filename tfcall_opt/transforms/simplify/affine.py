@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 import numpy
 
 from tfcall_opt.dialects.tf.layout import Layout, layout_of
+from tfcall_opt.dialects.tf.ops import device_and_underscored
 from tfcall_opt.dialects.tf.patterns.matching import shape_fits_within
+from tfcall_opt.dialects.tf.patterns.readers import is_in_idiom
+from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import F32, F64, element_of
 
@@ -90,12 +93,22 @@ def _per_channel(op: Operation, value: Value, scale: Array, shift: Array) -> Aff
 
 def scaled_by(op: Operation | None) -> tuple[Value, Array] | None:
     """The operand that `op` multiplies by a moderate constant, and that constant."""
-    for source in op.operands if op is not None and op.name in SCALINGS else ():
-        step = affine_step(op, source) if op is not None else None
-        if step and covers(source, step.scale):
+    if op is None or op.name not in SCALINGS:
+        return None
+    for source in op.operands:
+        if (step := affine_step(op, source)) and covers(source, step.scale):
             size = abs(step.scale)
-            return (source, step.scale) if ((size < _MODERATE) & (size > 1 / _MODERATE)).all() else None
+            is_moderate = ((size < _MODERATE) & (size > 1 / _MODERATE)).all()
+            return (source, step.scale) if is_moderate and not is_in_idiom(op) else None
     return None
+
+
+def new_op(like: Operation, name: str, *operands: Value | Array, **attributes: object) -> Value:
+    """A new op before `like`, with its device and its result's type. An array takes that type's dtype."""
+    build, type = Builder.before(like), like.result.type
+    values = [v if isinstance(v, Value) else build.constant(numpy.asarray(v, type.dtype)) for v in operands]
+    stated: dict[str, Any] = {**device_and_underscored(like), **attributes}
+    return build.op(f"tf.{name}", *values, types=[type], **stated)[0]
 
 
 def erase_if_unused(op: Operation | None) -> None:

@@ -8,6 +8,8 @@ from tfcall_opt.analysis.callgraph import users_by_symbol
 from tfcall_opt.analysis.effects import effects_of
 from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS, LOOPS, functions_of, keep_carried
 from tfcall_opt.dialects.tf.ops import build_cast, build_constant, hand_over_uses
+from tfcall_opt.dialects.tf.patterns.readers import is_cell_weight
+from tfcall_opt.dialects.tf.traits import before_identities
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Value
@@ -109,11 +111,12 @@ def _trim_loops(loops: list[Operation], functions: Sequence[Operation], context:
         if end.operands[index] is argument:
             # Converters look in the condition for the limit on iterations.
             takers = [argument] if index in usual else [argument, condition.arguments[index]]
-            _copy_constant_in([loop.operands[index] for loop in loops], takers, spared=end)
+            if not is_cell_weight(argument):
+                _copy_constant_in([loop.operands[index] for loop in loops], takers, spared=end)
             for loop in loops:
                 if loop.results[index].uses:
                     hand_over_uses(loop.results[index], loop.operands[index], loop)
-    kept = _needed(loops, condition, body, context, usual)
+    kept = _needed(loops, condition, body, context, [*usual, *_outputs_of_cell(body)])
     # TensorFlow's loops carry at least one value.
     if not kept or len(kept) == count:
         return 0
@@ -126,6 +129,13 @@ def _counter_and_limit(body: Block) -> tuple[int, ...]:
     first = [argument.type for argument in body.arguments[:2]]
     is_usual = first == [TensorType((), I32)] * 2 and body.terminator.operands[1] is body.arguments[1]
     return (0, 1) if is_usual else ()
+
+
+def _outputs_of_cell(body: Block) -> list[int]:
+    """tf2onnx knows an LSTM or a GRU only if it lists its outputs, whether or not anything reads them."""
+    ends = [before_identities(value).op for value in body.terminator.operands]
+    lists = [index for index, op in enumerate(ends) if op and op.name == "tf.TensorListSetItem"]
+    return lists if lists and any(map(is_cell_weight, body.arguments)) else []
 
 
 def _trim_region_loop(loop: Operation, context: Context) -> int:

@@ -36,7 +36,7 @@ def argument_shapes(module: Operation, shapes: Mapping[str, Shape]) -> dict[Bloc
         (function, index, names)
         for function in module.body
         if has_body(function) and visibility(function) == "public"
-        for index, names in enumerate(_argument_names(function))
+        for index, names in enumerate(argument_names(function))
     ]
     for name, shape in shapes.items():
         # A key outranks a placeholder of the same name.
@@ -58,7 +58,7 @@ def argument_shapes(module: Operation, shapes: Mapping[str, Shape]) -> dict[Bloc
     return given
 
 
-def _argument_names(function: Operation) -> Iterator[list[str]]:
+def argument_names(function: Operation) -> Iterator[list[str]]:
     """Each argument's key, its name in Python, and its tensor's name, as far as it has those."""
     entry = function.get("tf.entry_function", DictAttr)
     tensors = str(entry.as_python().get("inputs", "")).split(",") if entry else []

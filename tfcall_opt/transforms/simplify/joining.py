@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy
 
-from tfcall_opt.dialects.tf.ops import build_constant, device_and_underscored, replace_results, tf
-from tfcall_opt.ir.builder import Builder
+from tfcall_opt.dialects.tf.ops import replace_results
+from tfcall_opt.dialects.tf.patterns.readers import is_misread_after, is_needed
 from tfcall_opt.ir.core import Operation, Value
-from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.rewrite.folding import dense_constant
+from tfcall_opt.rewrite.match import Form, constant
 from tfcall_opt.transforms.simplify.affine import (
     ADDITIONS,
     Array,
@@ -16,15 +16,19 @@ from tfcall_opt.transforms.simplify.affine import (
     covers,
     erase_if_unused,
     finite_constant,
+    new_op,
     scaled_by,
 )
+
+_SUM_WITH_DIFFERENCE = Form(lambda tf, a, c, b: tf["Add AddV2"](a, tf.Sub(constant(c), b)))
 
 
 def drop_zero_shift(op: Operation) -> int:
     """Adding zero changes only the sign of a zero."""
     for source in op.operands:
         step = affine_step(op, source) if source.type is op.result.type else None
-        if step and (step.scale == 1).all() and not step.shift.any() and covers(source, step.shift):
+        is_idle = step and (step.scale == 1).all() and not step.shift.any() and covers(source, step.shift)
+        if is_idle and not is_needed(op, source):
             op.replace_with([source])
             return 1
     return 0
@@ -32,16 +36,13 @@ def drop_zero_shift(op: Operation) -> int:
 
 def drop_zero_minuend(op: Operation) -> int:
     """`a + (0 - b)`, as a normalization without an offset ends, is `a - b` but for the sign of a zero."""
-    difference = op.operands[1].op
-    if op.name not in ADDITIONS or difference is None or difference.name != "tf.Sub":
-        return 0
-    zero, subtrahend = finite_constant(difference.operands[0]), difference.operands[1]
-    if zero is None or zero.any() or not (covers(subtrahend, zero) or covers(op.operands[0], zero)):
-        return 0
-    operands, attrs = [op.operands[0], subtrahend], device_and_underscored(op)
-    op.replace_with(Builder.before(op).create(tf.op("Sub"), operands, op.result_types, attrs).results)
-    erase_if_unused(difference)
-    return 1
+    for found in _SUM_WITH_DIFFERENCE.matches(op):
+        zero = finite_constant(found.c)
+        if zero is not None and not zero.any() and (covers(found.b, zero) or covers(found.a, zero)):
+            op.replace_with([new_op(op, "Sub", found.a, found.b)])
+            erase_if_unused(found.ops[1])
+            return 1
+    return 0
 
 
 def _shifted_by(op: Operation | None) -> tuple[Value, Array] | None:
@@ -62,8 +63,7 @@ def join_shifts(op: Operation) -> int:
     total = numpy.asarray(inner[1] + outer[1], op.result.type.dtype)
     if total.size > max(inner[1].size, outer[1].size) or not numpy.isfinite(total).all():
         return 0
-    constant = DenseAttr.from_array(total)
-    op.set_operands([inner[0], build_constant(Builder.before(op), constant, constant.type)])
+    op.replace_with([new_op(op, op.name.removeprefix("tf."), inner[0], total)])
     erase_if_unused(outer[0].op)
     return 1
 
@@ -77,13 +77,10 @@ def join_scales(op: Operation) -> int:
     for candidate in (product, *factors):
         inner = scaled_by(candidate)
         if candidate and inner and candidate.block is op.block and covers(inner[0], outer[1]):
-            build = Builder.before(candidate)
-            joined = DenseAttr.from_array(numpy.asarray(inner[1] * outer[1], inner[0].type.dtype))
-            operands = [inner[0], build_constant(build, joined, joined.type)]
-            scaled = build.create(
-                tf.op("Mul"), operands, candidate.result_types, device_and_underscored(candidate)
-            )
-            candidate.replace_with(scaled.results)
+            joined = inner[1] * outer[1]
+            if candidate is product and joined.size > 1 and is_misread_after("tf.Mul", op.result):
+                return 0
+            candidate.replace_with([new_op(candidate, "Mul", inner[0], joined)])
             replace_results(op, [value for value in op.operands if dense_constant(value) is None])
             return 1
     return 0

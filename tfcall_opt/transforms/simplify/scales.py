@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import numpy
 
-from tfcall_opt.dialects.tf.ops import build_constant, device_and_underscored, replace_results, tf
+from tfcall_opt.dialects.tf.layout import Layout, layout_of
+from tfcall_opt.dialects.tf.ops import build_constant, replace_results
+from tfcall_opt.dialects.tf.patterns.readers import is_misread_after, keeps_apart
+from tfcall_opt.dialects.tf.traits import RESHAPING
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
@@ -15,6 +18,7 @@ from tfcall_opt.transforms.simplify.affine import (
     Array,
     affine_step,
     erase_if_unused,
+    new_op,
     scaled_by,
 )
 from tfcall_opt.transforms.simplify.joining import (
@@ -28,7 +32,7 @@ from tfcall_opt.transforms.simplify.products import Product, product_of
 # Folding into a shared weight copies it, so a weight with more users or elements than this is left alone.
 _MOST_USERS, _SMALL_WEIGHT = 2, 1 << 14
 # These move elements about. Where the last axis keeps its size, each element keeps its place on it.
-_REARRANGING = ("tf.Reshape", "tf.Squeeze", "tf.ExpandDims", "tf.BatchToSpaceND")
+_REARRANGING = (*RESHAPING, "tf.BatchToSpaceND")
 
 
 def fold_scales(function: Operation) -> int:
@@ -56,7 +60,9 @@ def _fold_input_scale(product: Product) -> int:
     """One factor for all of the input, as in dividing an image by 255."""
     for index, value in enumerate(product.op.operands):
         scaled = scaled_by(value.op) if len(value.uses) == 1 else None
-        if scaled and scaled[1].size == 1 and _may_scale(product) and _scale_weights(product, scaled[1]):
+        if not scaled or scaled[1].size > 1 or (value.op and keeps_apart(value.op, scaled[0])):
+            continue
+        if _may_scale(product) and _scale_weights(product, scaled[1]):
             product.op.set_operand(index, scaled[0])
             erase_if_unused(value.op)
             return 1
@@ -70,24 +76,34 @@ def _fold_into(product: Product) -> int:
         return 0
     dtype = product.weights.type.dtype
     shift = total.shift.astype(dtype)
-    as_bias = _as_bias(shift, product, steps[-1][0].result)
+    as_bias = (
+        None if _may_fail_if_fused(product.op, steps[0][0]) else _as_bias(shift, product, steps[-1][0].result)
+    )
     if not numpy.isfinite(shift).all() or (len(steps) == 1 and not is_scaled and as_bias is None):
         return 0
     if is_scaled and not _scale_weights(product, total.scale):
         return 0
     last, source = steps[-1]
-    build, attrs = Builder.before(last), device_and_underscored(last)
-    if shift.any():
-        bias, layout = as_bias or (shift, None)
-        constant = DenseAttr.from_array(bias)
-        operands = [source, build_constant(build, constant, constant.type)]
-        info = tf.op("BiasAdd" if layout else "AddV2")
-        attrs |= {"data_format": info.encode("data_format", layout)} if layout else {}
-        source = build.create(info, operands, [last.result.type], attrs).result
+    is_shifted = bool(shift.any()) or is_misread_after(product.op.name, last.result)
+    if is_shifted and as_bias:
+        source = new_op(last, "BiasAdd", source, as_bias[0], data_format=as_bias[1].data_format())
+    elif is_shifted:
+        source = new_op(last, "AddV2", source, shift)
     for op, replacement in [(last, source), *steps[-2::-1]]:
         op.remove_results(range(1, len(op.results)))
         replace_results(op, [replacement])
-    return len(steps) - bool(shift.any())
+    return len(steps) - is_shifted
+
+
+def _may_fail_if_fused(op: Operation, following: Operation) -> bool:
+    """TensorFlow joins a convolution with a bias right after it, into a kernel that knows no groups.
+
+    Where the channels are known, the writer prevents that.
+    """
+    if op.name != "tf.Conv2D" or following.name.startswith(("tf.BiasAdd", "tf.FusedBatchNorm")):
+        return False
+    shape, layout = op.operands[0].type.shape, layout_of(op)
+    return not shape or layout is None or shape[layout.channel_axis(len(shape))] is None
 
 
 def _chain(product: Product) -> tuple[list[tuple[Operation, Value]], Affine]:
@@ -134,7 +150,7 @@ def _loses_epsilon(total: Affine, step: Affine, value: Value) -> bool:
     return bool((abs(step.shift) < abs(bias) * numpy.sqrt(precision)).any())
 
 
-def _as_bias(shift: Array, product: Product, result: Value) -> tuple[Array, str] | None:
+def _as_bias(shift: Array, product: Product, result: Value) -> tuple[Array, Layout] | None:
     """The operand and layout of a `tf.BiasAdd`, which every converter joins with the product."""
     axis = product.channel_axis
     size, shape = product.sizes.get(axis), result.type.shape
@@ -145,11 +161,13 @@ def _as_bias(shift: Array, product: Product, result: Value) -> tuple[Array, str]
         return None
     if axis != -1 and (shift.ndim < -axis or shift.size == 1):
         return None
-    return numpy.broadcast_to(shift.reshape(-1), size), "NHWC" if axis == -1 else "NCHW"
+    return numpy.broadcast_to(
+        shift.reshape(-1), size
+    ), Layout.CHANNELS_LAST if axis == -1 else Layout.CHANNELS_FIRST
 
 
 def _scale_weights(product: Product, scale: Array) -> bool:
-    """Refuses where a weight would overflow or a factor vanish, since that could hide or make a NaN."""
+    """Refuses where a weight or a factor would overflow or vanish: a large input would show that."""
     weights = product.weights.array()
     assert weights is not None
     factor = product.on_weights(scale).astype(weights.dtype)
@@ -158,7 +176,12 @@ def _scale_weights(product: Product, scale: Array) -> bool:
             scaled = weights * factor
     except FloatingPointError:
         return False
-    if not numpy.isfinite(factor).all() or numpy.count_nonzero(factor) != numpy.count_nonzero(scale):
+    if (
+        not numpy.isfinite(factor).all()
+        or (_is_read_as_zero(factor) & (product.on_weights(scale) != 0)).any()
+    ):
+        return False
+    if ((_is_read_as_zero(scaled) != _is_read_as_zero(weights)) & (factor != 0)).any():
         return False
     old = product.op.operands[product.operand]
     assert old.op is not None
@@ -169,3 +192,9 @@ def _scale_weights(product: Product, scale: Array) -> bool:
     if not old.uses:
         old.op.erase()
     return True
+
+
+def _is_read_as_zero(array: Array) -> Array:
+    """TensorFlow's CPU kernels flush denormals."""
+    smallest = numpy.finfo(array.dtype).tiny
+    return numpy.logical_and(array < smallest, array > -smallest)  # type: ignore[no-any-return]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tfcall_opt.dialects.tf.executor.ops import GRAPH
 from tfcall_opt.dialects.tf.ops import build_constant, hand_over_uses
+from tfcall_opt.dialects.tf.patterns.readers import is_in_idiom
 from tfcall_opt.dialects.tf.shapes.inference import KnownSizes
 from tfcall_opt.dialects.tf.shapes.sizes import UNKNOWN, Sizes, known
 from tfcall_opt.ir.builder import Builder
@@ -14,8 +15,6 @@ from tfcall_opt.ir.types import I1, I32, I64, TensorType, element_of
 
 # With a result of their first operand's shape, these give that operand.
 _IDLE_AT_SAME_SHAPE = ("tf.Reshape", "tf.BroadcastTo", "tf.Tile", "tf.Slice")
-
-
 # These read nothing of their operand but its shape and dtype.
 _LIKE = ("tf.ZerosLike", "tf.OnesLike")
 
@@ -65,13 +64,15 @@ class ShapeArithmetic:
         if elements is None or shape is None or not _are_definite(elements):
             return
         type, numbers = TensorType(tuple(shape), element_of(result.type)), known(elements)
-        if numbers is not None:
-            replacement = build_constant(Builder.before(op), DenseAttr.of(type, numbers), type)
-        else:
-            replacement = first.setdefault((type, *elements), result)
-        if replacement is not result:
-            hand_over_uses(result, replacement, op)
-            self.replaced += 1
+        earlier = None if numbers is not None else first.setdefault((type, *elements), result)
+        if earlier is result or is_in_idiom(op):
+            return
+        if earlier is not None and earlier.op and is_in_idiom(earlier.op):
+            first[type, *elements] = result
+            return
+        replacement = earlier or build_constant(Builder.before(op), DenseAttr.of(type, numbers or ()), type)
+        hand_over_uses(result, replacement, op)
+        self.replaced += 1
 
     def _resizing(self, op: Operation) -> None:
         source, shape = op.operands[0], self._sizes.shape(op.result)

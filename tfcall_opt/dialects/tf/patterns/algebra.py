@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from tfcall_opt.dialects.tf.devices import device_type
 from tfcall_opt.dialects.tf.ops import build_constant, device_of, rewrite_as, tf
 from tfcall_opt.dialects.tf.patterns.limits import SMALLEST_NORMAL
-from tfcall_opt.dialects.tf.patterns.matching import made_by, static_shape
-from tfcall_opt.ir.attributes import FALSE, TRUE, StringAttr
-from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.elements import DenseAttr, is_numeric
+from tfcall_opt.dialects.tf.patterns.matching import filled, fits_within, made_by, static_shape
+from tfcall_opt.ir.attributes import FALSE, TRUE
+from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.elements import DenseAttr
+from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import I32, FloatType, IntegerType, broadcast_shapes, element_of
 from tfcall_opt.rewrite.folding import dense_constant
 from tfcall_opt.rewrite.match import is_filled_with
@@ -27,33 +30,6 @@ _OPPOSITES = {
     "tf.Greater": "LessEqual",
     "tf.GreaterEqual": "Less",
 }
-
-
-@tf.canonicalizes("Add")
-@respelling
-def current_add(op: Operation, rewriter: Rewriter) -> bool:
-    """`tf.Add` differs from `tf.AddV2` only in also joining strings."""
-    if not is_numeric(element_of(op.result.type)):
-        return False
-    rewrite_as(op, "AddV2", op.operands, rewriter)
-    return True
-
-
-@tf.canonicalizes("BiasAddV1")
-def current_bias_add(op: Operation, rewriter: Rewriter) -> bool:
-    rewrite_as(op, "BiasAdd", op.operands, rewriter, data_format=StringAttr("NHWC"))
-    return True
-
-
-@tf.canonicalizes("BatchMatMul")
-def current_batch_product(op: Operation, rewriter: Rewriter) -> bool:
-    """`tf.BatchMatMulV2` also broadcasts, which makes no difference to operands with the same batch."""
-    first, second = map(static_shape, op.operands)
-    if first is None or second is None or first[:-2] != second[:-2]:
-        return False
-    flags = {name: TRUE if op.attribute(name) else FALSE for name in ("adj_x", "adj_y", "grad_x", "grad_y")}
-    rewrite_as(op, "BatchMatMulV2", op.operands, rewriter, **flags)
-    return True
 
 
 @tf.canonicalizes("BatchMatMulV2")
@@ -119,6 +95,29 @@ def maximum_with_zero(op: Operation, rewriter: Rewriter) -> bool:
         return False
     rewrite_as(op, "Relu", [value], rewriter)
     return True
+
+
+@tf.canonicalizes("Relu")
+@respelling
+def capped_at_six(op: Operation, rewriter: Rewriter) -> bool:
+    cap = made_by(op.operands[0], "tf.Minimum")
+    if cap is None or not is_filled_with(cap.operands[1], 6) or not fits_within(*cap.operands[::-1]):
+        return False
+    rewrite_as(op, "Relu6", cap.operands[:1], rewriter)
+    return True
+
+
+@tf.folds("DivNoNan", "LogicalAnd", "LogicalOr", "MulNoNan")
+def _absorbing_operand(op: Operation) -> Sequence[Value] | None:
+    """A constant that is the result, whatever the other operand is."""
+    candidates = op.operands if op.name.startswith("tf.Logical") else op.operands[1:]
+    found = [value for value in candidates if is_filled_with(value, op.name == "tf.LogicalOr")]
+    return found[:1] if found and static_shape(op.result) is not None else None
+
+
+@tf.folds("Pow")
+def _power_of_zero(op: Operation) -> Sequence[Attribute] | None:
+    return filled(op, 1) if is_filled_with(op.operands[1], 0) else None
 
 
 @tf.canonicalizes("RealDiv")

@@ -157,7 +157,7 @@ def transpose_back(op: Operation) -> Sources:
     return _first_if([first[axis] for axis in order] == sorted(order), inner)
 
 
-@_idle("Pad", "PadV2", "MirrorPad", "Tile")
+@_idle("Pad", "PadV2", "MirrorPad", canonical=["Tile"])
 def empty_margin(op: Operation) -> Sources:
     amounts = small_integers(op.operands[1])
     return _first_if(amounts is not None and {*amounts} <= {int(op.name == "tf.Tile")}, op)

@@ -13,6 +13,7 @@ DEFAULT_MAX_GROWTH = 1 << 17
 MIN_WEIGHT_ELEMENTS = 1024
 # Below this, float32 and bfloat16 have only denormals, which TensorFlow's CPU kernels read as zero.
 SMALLEST_NORMAL = 2.0**-126
+_SIMULATING = ("tf.FakeQuantWithMinMax", "tf.QuantizeAndDequantize")
 
 
 def may_fold(op: Operation) -> bool:
@@ -20,7 +21,11 @@ def may_fold(op: Operation) -> bool:
 
 
 def expands_weights(op: Operation) -> bool:
-    """Whether it widens weights that someone took care to store in a narrow type."""
+    """Whether it widens weights that someone took care to store in a narrow type, or to train for one."""
+    if op.info.name.startswith(_SIMULATING):
+        # TFLite's converter and tf2onnx learn from it how to store them.
+        is_weight = len(op.operands[0].type.shape or ()) > 1
+        return is_weight and any(not user.info.is_terminator for user in op.result.users())
     if op.info.name != "tf.Cast":
         return False
     weights, target = dense_constant(op.operands[0]), element_of(op.result.type)

@@ -5,18 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.ops import build_constant, device_and_underscored, rewrite_as, tf
-from tfcall_opt.dialects.tf.patterns.matching import constant_sizes, made_by, static_shape
+from tfcall_opt.dialects.tf.patterns.matching import constant_sizes, made_by, new_constant, static_shape
 from tfcall_opt.ir.attributes import IntegerAttr
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.spelling import Attribute
-from tfcall_opt.ir.types import I32, IntegerType, Shape, TensorType, broadcast_shapes, element_of
+from tfcall_opt.ir.types import (
+    I32,
+    IntegerType,
+    Shape,
+    TensorType,
+    broadcast_shapes,
+    element_of,
+    shapes_compatible,
+)
 from tfcall_opt.rewrite.folding import constant_int
 from tfcall_opt.rewrite.respelling import respelling
 from tfcall_opt.rewrite.rewriter import Rewriter
 
 # TensorFlow's elementwise kernels refuse to broadcast along more axes.
 _MAX_BROADCAST_RANK = 5
+_LOOKING = ("tf.VariableShape", "tf.ReadVariableOp")
 
 
 def _integers(result: Value, shape: Shape, values: Sequence[int]) -> DenseAttr | None:
@@ -36,6 +45,23 @@ def _shape_constant(value: Value, result: Value) -> DenseAttr | None:
 def known_shape(op: Operation) -> Sequence[Attribute] | None:
     constant = _shape_constant(op.operands[0], op.result)
     return [constant] if constant else None
+
+
+@tf.folds("VariableShape", "TensorListElementShape")
+@respelling
+def known_shape_inside(op: Operation) -> Sequence[Attribute] | None:
+    handle = op.operands[0]
+    held = getattr(element_of(handle.type), "subtypes", ())
+    if len(held) != 1 or (shape := held[0].sizes) is None:
+        return None
+    if op.name == "tf.VariableShape":
+        # An assignment may give a variable another shape than its type states.
+        is_sure = handle.op is None and all(user.name in _LOOKING for user in handle.users())
+    else:
+        # A list tells the shape that it was made with, although its type may know more.
+        is_sure = handle.op is None or shape in map(constant_sizes, handle.op.operands)
+    constant = _integers(op.result, (len(shape),), shape) if is_sure else None
+    return [constant] if constant and shapes_compatible(constant.type.shape, op.result.type.shape) else None
 
 
 def known_shapes(op: Operation) -> Sequence[Attribute] | None:
@@ -93,15 +119,6 @@ def known_reduction_axes(op: Operation) -> Sequence[Attribute] | None:
 
 
 @tf.canonicalizes("Reshape")
-def reshape_once(op: Operation, rewriter: Rewriter) -> bool:
-    inner = op.operands[0].op
-    if inner is None or inner.info is not op.info:
-        return False
-    rewrite_as(op, "Reshape", [inner.operands[0], op.operands[1]], rewriter)
-    return True
-
-
-@tf.canonicalizes("Reshape")
 def reshape_to_own_shape(op: Operation, rewriter: Rewriter) -> bool:
     source, query = op.operands[0], made_by(op.operands[1], "tf.Shape")
     if query is None or query.operands[0] is not source or source.type is not op.result.type:
@@ -132,19 +149,7 @@ def pack_of_one(op: Operation, rewriter: Rewriter) -> bool:
         return False
     if any(I32.wrap(size) != size for size in shape):
         return False
-    rewrite_as(op, "Reshape", [op.operands[0], _constant(op, (len(shape),), shape, rewriter)], rewriter)
-    return True
-
-
-@tf.canonicalizes("Concat")
-def current_concat(op: Operation, rewriter: Rewriter) -> bool:
-    rewrite_as(op, "ConcatV2", [*op.operands[1:], op.operands[0]], rewriter)
-    return True
-
-
-@tf.canonicalizes("Gather")
-def current_gather(op: Operation, rewriter: Rewriter) -> bool:
-    _gather_rows(op, *op.operands, rewriter=rewriter)
+    rewrite_as(op, "Reshape", [op.operands[0], new_constant(op, rewriter, (len(shape),), shape)], rewriter)
     return True
 
 
@@ -153,18 +158,9 @@ def item_of_split_tensor(op: Operation, rewriter: Rewriter) -> bool:
     split = made_by(op.operands[0], "tf.TensorListFromTensor")
     if split is None or element_of(split.operands[0].type) is not element_of(op.result.type):
         return False
-    _gather_rows(op, split.operands[0], op.operands[1], rewriter=rewriter)
-    return True
-
-
-def _gather_rows(op: Operation, source: Value, indices: Value, *, rewriter: Rewriter) -> None:
-    operands = [source, indices, _constant(op, (), [0], rewriter)]
+    operands = [split.operands[0], op.operands[1], new_constant(op, rewriter, (), [0])]
     rewrite_as(op, "GatherV2", operands, rewriter, batch_dims=IntegerAttr(0))
-
-
-def _constant(before: Operation, shape: Shape, values: Sequence[int], rewriter: Rewriter) -> Value:
-    type = TensorType(shape, I32)
-    return build_constant(rewriter.before(before), DenseAttr.of(type, values), type)
+    return True
 
 
 @tf.canonicalizes("AddV2", "Sub", "Mul", "RealDiv")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from tfcall_opt.dialects.tf.ops import rewrite_as, tf
-from tfcall_opt.dialects.tf.patterns import idle, versions  # noqa: F401
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.rewrite.folding import constant_int
 from tfcall_opt.rewrite.rewriter import Rewriter
