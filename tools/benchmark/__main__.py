@@ -59,13 +59,19 @@ def main(
     }
     for name in [name for name, found in peers.items() if not found]:
         click.echo(f"{name} was not found, so its rows are left out.", err=True)
+    has_failed = False
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(inputs or scratch).resolve(), names or NAMES, *peers.values())
         bench.folder.mkdir(parents=True, exist_ok=True)
         click.echo(f"| {_COLUMNS} |\n|---|---|---|{'--:|' * 6}")
         for job in jobs or JOBS:
             for row in getattr(bench, job)():
-                click.echo(f"| {' | '.join(_compare(row, runs))} |")
+                try:
+                    click.echo(f"| {' | '.join(_compare(row, runs))} |")
+                except click.ClickException as failure:
+                    click.echo(f"{row.input}, {row.work}: {failure.message}", err=True)
+                    has_failed = True
+    sys.exit(has_failed)
 
 
 if __name__ == "__main__":
