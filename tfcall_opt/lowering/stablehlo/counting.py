@@ -90,7 +90,7 @@ def on_constants(hlo: Hlo, *operands: Value) -> list[Value] | None:
     if any(map(complaint_about, hlo.source.result_types)):
         return None
     values = evaluate(hlo.source)
-    return values and [_held(hlo, value) for value in values]
+    return None if values is None else [_held(hlo, value) for value in values]
 
 
 def _known(hlo: Hlo, x: Value) -> Elements:

@@ -6,7 +6,6 @@ as a quotient. Formulas that are equal mostly compare equal, and those that comp
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
@@ -211,7 +210,9 @@ def ceiling(dividend: Dim, divisor: int) -> Dim:
 
 
 def product(dims: Iterable[Dim]) -> Dim:
-    result: Dim = math.prod(dims)  # type: ignore[arg-type]
+    result: Dim = 1
+    for dim in dims:
+        result *= dim
     return result
 
 
@@ -257,9 +258,10 @@ def substituted(dim: Dim, size_of: Callable[[Axis], Dim]) -> Dim:
     done: dict[Atom, Dim] = {}
 
     def of(atom: Atom) -> Dim:
+        if isinstance(atom, Axis):
+            return size_of(atom)
         if atom not in done:
-            is_axis = isinstance(atom, Axis)
-            done[atom] = size_of(atom) if is_axis else reduce(_FUNCTIONS[atom.kind], map(whole, atom.parts))  # type: ignore[arg-type]
+            done[atom] = reduce(_FUNCTIONS[atom.kind], map(whole, atom.parts))
         return done[atom]
 
     def whole(part: Dim) -> Dim:

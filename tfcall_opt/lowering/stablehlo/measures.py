@@ -58,6 +58,8 @@ class Measures:
         self._elements: dict[Value, Elements] = {}
         self._axes: dict[tuple[Value, int], Formula] = {}
         self._made: dict[Hashable, Value] = {}
+        # What a loop's counter stays below.
+        self.ends: dict[Value, Dim] = {}
         self._twins: dict[Axis, Axis | int] = {}
 
     def shape(self, x: Value) -> Dims:

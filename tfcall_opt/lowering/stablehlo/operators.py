@@ -137,8 +137,8 @@ class Hlo(Ops):
         for type in types:
             need(not (complaint := complaint_about(type)), complaint)
             need(all(size is None or size >= 0 for size in type.shape or ()), "a size would be negative")
-        ops = self.using(_Chlo) if name.startswith("chlo.") else super()
-        values = ops.op(name.removeprefix("chlo."), *operands, types=types, **attributes)
+        make = self.using(_Chlo).op if name.startswith("chlo.") else super().op
+        values = make(name.removeprefix("chlo."), *operands, types=types, **attributes)
         for value, (dims, _) in zip(values, results, strict=True):
             self.measures.note_shape(value, dims)
         return values
@@ -175,6 +175,9 @@ class Hlo(Ops):
     def vector(self, dims: Sequence[Dim], element: Type = I64) -> Value:
         return self.measures.tensor(as_elements(dims), element, self.build)
 
+    def _vectors(self, *rows: Sequence[Dim]) -> list[Value]:
+        return [self.vector(row) for row in rows]
+
     def index(self, position: Dim | Value) -> Value:
         """An int32 scalar."""
         return self.cast(position, I32) if isinstance(position, Value) else self.number(position, I32)
@@ -183,11 +186,11 @@ class Hlo(Ops):
         """What these shapes broadcast to."""
         dims = []
         for column in zip_longest(*map(reversed, shapes), fillvalue=1):
-            sizes = [dim for dim in dict.fromkeys(column) if dim != 1]
+            sizes: list[Dim] = [dim for dim in dict.fromkeys(column) if dim != 1]
             need(sum(isinstance(dim, int) for dim in sizes) < 2, "its operands do not broadcast")
             for dim in sizes[1:]:
                 self.measures.equate(sizes[0], dim)
-            dims.append(reduce(formulas.broadcast, sizes, 1))
+            dims.append(reduce(formulas.broadcast, sizes or [1]))
         return tuple(reversed(dims))
 
     def same(self, *dims: Dim) -> Dim:
@@ -291,11 +294,12 @@ class Hlo(Ops):
             return x
         if are_fixed(starts, stops):
             return self.made("slice", dims, x, start_indices=starts, limit_indices=stops, strides=strides)
-        return self.made("real_dynamic_slice", dims, x, *map(self.vector, (starts, stops, strides)))
+        return self.made("real_dynamic_slice", dims, x, *self._vectors(starts, stops, strides))
 
     def window(self, x: Value, starts: Sequence[Dim | Value], dims: Sequence[Dim]) -> Value:
         """A slice whose place may depend on data. One that would reach too far is moved back."""
         scalars = [*map(self.index, starts)]
+        need(self.rank(x) == len(starts) == len(dims), "it needs a start and a size for each axis")
         for dim, size in zip(dims, self.shape(x), strict=True):
             need(not isinstance(gap := size - dim, int) or gap >= 0, "it reaches beyond its operand")
         if are_fixed(dims):
@@ -327,7 +331,7 @@ class Hlo(Ops):
             return self.made(
                 "pad", dims, *operands, edge_padding_low=low, edge_padding_high=high, interior_padding=inner
             )
-        return self.made("dynamic_pad", dims, *operands, *map(self.vector, (low, high, inner)))
+        return self.made("dynamic_pad", dims, *operands, *self._vectors(low, high, inner))
 
     def combiner(self, name: str, element: Type) -> Hlo:
         """A region that applies one op to two scalars."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy
+
 from tfcall_opt.ir.core import Value
 from tfcall_opt.ir.types import I1, FloatType, element_of
 from tfcall_opt.lowering.stablehlo.formulas import Dim
@@ -130,8 +132,7 @@ def segments(hlo: Hlo, x: Value, ids: Value, count: Value) -> Value:
     combiner, element = _COMBINERS[hlo.source.name.removeprefix("tf.UnsortedSegment")], hlo.form(x)[1]
     start = hlo.neutral(combiner, element)
     if combiner in ("maximum", "minimum") and isinstance(element, FloatType):
-        from ml_dtypes import finfo
-
-        start = hlo.number(finfo(element.dtype).max * (-1 if combiner == "maximum" else 1), element)
+        largest = numpy.nextafter(element.dtype.type(numpy.inf), element.dtype.type(0))
+        start = hlo.number(-largest if combiner == "maximum" else largest, element)
     first = hlo.broadcast(start, [hlo.dim(count, "count of segments"), *hlo.shape(x)[hlo.rank(ids) :]])
     return scatter(hlo, first, hlo.reshape(ids, [*hlo.shape(ids), 1]), x, combiner)

@@ -17,7 +17,9 @@ from tfcall_opt.rewrite.expressions import CannotError, need
 _BUFFERED, _RESERVED, _EMPTY = "tf.TensorListFromTensor", "tf.TensorListReserve", "tf.EmptyTensorList"
 LIST_MAKERS = (_BUFFERED, _RESERVED, _EMPTY)
 _UNTOLD = "nothing tells the shape of its list's items"
-Form = tuple[Dims, Type]
+_GROWS = "it may make its list longer, by an index that depends on data"
+# The shape and the dtype of a list's items.
+Item = tuple[Dims, Type]
 
 
 def is_list(x: Value) -> bool:
@@ -32,7 +34,7 @@ def listed(hlo: Hlo, buffer: Value, type: Type) -> Value:
     return hlo.tf.TensorListFromTensor(buffer, hlo.constant(-1, "int32"), types=[type])
 
 
-def buffer_of(hlo: Hlo, items: Value, item: Form | None = None) -> Value:
+def buffer_of(hlo: Hlo, items: Value, item: Item | None = None) -> Value:
     """A blank list gives zeros, for items of this form."""
     need(is_list(items), "its list is not one that became a buffer")
     assert items.op is not None
@@ -49,7 +51,7 @@ def _length(hlo: Hlo, items: Value) -> Dim:
     return hlo.dim(items.op.operands[1], "list's length") if items.op.name == _RESERVED else 0
 
 
-def _stated_item(hlo: Hlo, items: Value, *shapes: Value) -> Form:
+def _stated_item(hlo: Hlo, items: Value, *shapes: Value) -> Item:
     """By the type of a blank list, the shape that it was made with, and these."""
     assert items.op is not None
     held = need(held_type(items.type), _UNTOLD)
@@ -100,10 +102,9 @@ def write_item(
 ) -> Value:
     buffer = _written(hlo, items, *hlo.form(item))
     if resize_if_index_out_of_bounds:
-        needed = need(
-            hlo.entries(index, "index")[0], "it may make its list longer, by an index that depends on data"
-        )
-        buffer = resized(hlo, buffer, maximum(hlo.shape(buffer)[0], needed + 1))
+        [known] = hlo.entries(index, "index")
+        end = need(hlo.measures.ends.get(index) if known is None else known + 1, _GROWS)
+        buffer = resized(hlo, buffer, maximum(hlo.shape(buffer)[0], end))
     return listed(
         hlo, hlo.update(buffer, _rows(hlo, item, 1, buffer), [index, *[0] * hlo.rank(item)]), hlo.type
     )
@@ -125,9 +126,7 @@ def _scattered(hlo: Hlo, buffer: Value, rows: Value, indices: Value, count: Dim)
         count = maximum(count, hlo.shape(indices)[0])
     else:
         for index in hlo.entries(indices, "index"):
-            count = maximum(
-                count, need(index, "it may make its list longer, by an index that depends on data") + 1
-            )
+            count = maximum(count, need(index, _GROWS) + 1)
     column = hlo.reshape(indices, [*hlo.shape(indices), 1])
     return listed(hlo, scatter(hlo, resized(hlo, buffer, count), column, rows, ""), hlo.type)
 

@@ -61,9 +61,7 @@ def _sliding(
         else:
             edges.append((explicit[2 * axis], explicit[2 * axis + 1]))
             counts.append(count_of(size, span, stride, edges[-1]))
-    return Sliding(
-        axes, spans, *[[each[axis] for axis in axes] for each in (strides, dilations)], edges, counts
-    )  # type: ignore[arg-type]
+    return Sliding(axes, spans, [strides[at] for at in axes], [dilations[at] for at in axes], edges, counts)
 
 
 def _layout(hlo: Hlo) -> Layout:
