@@ -6,7 +6,7 @@ from tfcall_opt.dialects.hlo.stablehlo.result_types import real_part
 from tfcall_opt.ir.core import Value
 from tfcall_opt.ir.types import I1, I32, ComplexType, FloatType, IntegerType, broadcast_shapes, element_of
 from tfcall_opt.lowering.stablehlo.formulas import is_less, product
-from tfcall_opt.lowering.stablehlo.operators import Hlo, lower
+from tfcall_opt.lowering.stablehlo.operators import Hlo, are_fixed, lower
 from tfcall_opt.rewrite.expressions import need
 from tfcall_opt.transforms.decompose.arithmetic import is_float, is_integer, need_real
 
@@ -126,6 +126,7 @@ def bitcast(hlo: Hlo, x: Value) -> Value:
         "it is to or from booleans or complex numbers",
     )
     before, after = element.dtype.itemsize, hlo.element.dtype.itemsize
+    need(before == after or are_fixed(dims), "it changes the width of elements, and a size is open")
     dims = dims if before == after else (*dims, before // after) if before > after else dims[:-1]
     return hlo.made("bitcast_convert", dims, x, element=hlo.element)
 

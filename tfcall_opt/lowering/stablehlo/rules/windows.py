@@ -107,12 +107,19 @@ def _image_sliding(hlo: Hlo, dims: Dims, window: Sequence[Dim]) -> Sliding:
     )
 
 
-def _groups(channels: Dim, each: Dim) -> int:
-    """Where a size is open, there is taken to be one group. Refinement rejects any other count."""
-    if not isinstance(channels, int) or not isinstance(each, int):
-        return 1
-    need(each > 0 and channels > 0 and not channels % each, "its filter does not fit its channels")
-    return channels // each
+def _grouped(hlo: Hlo, weights: Value, channels: Dim) -> tuple[Value, int]:
+    """The count of groups must be fixed. Where it is open, the filter is filled up with zeros."""
+    *window, each, filters = hlo.shape(weights)
+    need(each != 0 and channels != 0, "it has no channels")
+    groups = quotient(channels, each)
+    if isinstance(groups, int):
+        hlo.same(channels, groups * each)
+        return weights, groups
+    dims, at = [*window, groups, each, filters], len(window)
+    spread = hlo.broadcast(weights, dims, [*range(at), at + 1, at + 2])
+    owners = hlo.divide(hlo.iota(dims, at + 2), maximum(quotient(filters, groups), 1))
+    kept = hlo.select(hlo.compare("EQ", hlo.iota(dims, at), owners), spread, 0)
+    return hlo.reshape(kept, [*window, channels, filters]), 1
 
 
 def _forward(hlo: Hlo, x: Value, weights: Value, groups: int) -> Value:
@@ -130,9 +137,7 @@ def _forward(hlo: Hlo, x: Value, weights: Value, groups: int) -> Value:
 @lower("Conv2D Conv3D")
 def convolution(hlo: Hlo, x: Value, weights: Value) -> Value:
     need(hlo.rank(x) == hlo.rank(weights) > 2, "its operands differ in rank")
-    return _forward(
-        hlo, x, weights, _groups(hlo.shape(x)[_layout(hlo).channel_axis()], hlo.shape(weights)[-2])
-    )
+    return _forward(hlo, x, *_grouped(hlo, weights, hlo.shape(x)[_layout(hlo).channel_axis()]))
 
 
 def _depthwise_channels(hlo: Hlo, dims: Sequence[Dim], weights: Value) -> int:
@@ -181,7 +186,9 @@ def transposed(hlo: Hlo, shape: Value, weights: Value, x: Value) -> Value:
     if shape.type.shape == (len(window),):
         return _backward(hlo, layout.arranged(hlo.shape(x)[0], hlo.dims(shape, "shape"), each), weights, x, 1)
     dims = result_dims(hlo, shape)
-    if (groups := _groups(dims[layout.channel_axis()], each)) > 1:
+    need(len(dims) == hlo.rank(x), "its shape does not fit its operands")
+    weights, groups = _grouped(hlo, weights, dims[layout.channel_axis()])
+    if groups > 1:
         *space, channel, group, member = range(len(window) + 3)
         parted = hlo.reshape(weights, [*window, each, groups, filters // groups])
         moved = hlo.transpose(parted, [*space, group, channel, member])
