@@ -2,7 +2,8 @@
 
 Either each read gets a constant of its own and the handles go, or the value travels where the handle did.
 The first gives other passes more to fold. The second stores a weight once however many places read it, and
-serves where the handle is picked at run time or decides whether a branch of a v1 graph is live.
+serves where the handle is picked at run time or decides whether a branch of a v1 graph is live. It also
+keeps the weights of a recurrent layer where tf2onnx looks for them.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from collections.abc import Mapping
 from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
 from tfcall_opt.dialects.tf.executor.ops import GRAPH
 from tfcall_opt.dialects.tf.ops import CONST, accepts_any_shape, build_constant
+from tfcall_opt.dialects.tf.patterns.readers import is_cell_weight
 from tfcall_opt.dialects.tf.state.handles import Use
 from tfcall_opt.dialects.tf.state.variables import Family, Variable
 from tfcall_opt.dialects.tf.types import is_resource
@@ -83,6 +85,8 @@ class FamilyRewriter:
             return True
         if not family.reads:
             return False
+        if any(is_cell_weight(result) for read, _ in family.reads for result in read.results):
+            return True
         value, *others = {values[variable] for variable in family.variables}
         is_repeated = self._shares and len(places) > 1 and not _is_small(value)
         return bool(others) or is_repeated or not is_resource(handles[0].type)
