@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from tfcall_opt.dialects.tf.signatures import ENTRY, TABLE_INITIALIZER, Ends
+from tfcall_opt.dialects.tf.state.owners import owns_state
 from tfcall_opt.formats.tensorflow import conventions
 from tfcall_opt.formats.tensorflow.choice import STATED_DEFAULTS, ModelChoice
 from tfcall_opt.formats.tensorflow.definitions import PLACEHOLDERS
@@ -91,9 +92,17 @@ class _Reader:
         )
         refuse_outputs_in_loops(ends, needed, self._fed)
         initializer = self._graph.nodes.get(TABLE_INITIALIZER)
-        if initializer and any("HashTable" in node.op for node in needed):
+        if initializer and self._may_serve(initializer, needed):
             ends.append((initializer, None))
         return [*dict.fromkeys(ends)]
+
+    def _may_serve(self, initializer: SourceNode, needed: list[SourceNode]) -> bool:
+        """A function may reach a table by its shared name alone."""
+        inner = [node for function in self._importer.functions.values() for node in function.node_def]
+        shared = {*needed}.intersection(self._graph.needed([initializer], self._fed))
+        return any("HashTable" in node.op for node in (*needed, *inner)) or any(
+            owns_state(node.op) for node in shared
+        )
 
     def unused_outputs(self) -> list[_End]:
         nodes = self._graph.needed(self._graph.nodes.values(), self._fed)
