@@ -132,7 +132,9 @@ def test_the_diff_of_a_model_is_that_of_its_text(tool, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("affine --outputs=y", "affine: error: --outputs names tensors of a GraphDef"),
+        ("affine --outputs=z -o new.pb", "--outputs names 'z', which is no tensor"),
+        ("affine --freeze -o new.tflite", "this tool writes no .tflite files"),
+        ("m.mlir --checkpoint=affine", "--checkpoint gives values to a TensorFlow graph"),
         ("g.pb --signature=f", "g.pb: error: --signature chooses"),
         ("g.pb --tags=serve", "g.pb: error: --tags chooses"),
         ("affine --split-input-file", "cuts MLIR text"),
@@ -243,7 +245,7 @@ def test_the_library_can_save_over_its_input_twice(tmp_path):
         (lambda: tfcall_opt.load("a\0b"), "not the name of a file"),
         (lambda: tfcall_opt.load("g.pb", format="onnx"), "a format is one of"),
         (lambda: tfcall_opt.load("g.pb", outputs="absent"), "absent"),
-        (lambda: tfcall_opt.load("affine", inputs=["x"]), "names tensors of a GraphDef"),
+        (lambda: tfcall_opt.load("affine", inputs=["absent"]), "no tensor of this model"),
         (lambda: tfcall_opt.load("affine").save(".", emit="saved-model"), "will not replace"),
         (lambda: tfcall_opt.load("affine").save("absent/out"), "cannot write absent/out"),
         (lambda: tfcall_opt.load("affine").save("out", signature="x"), "chosen for a model"),
@@ -270,13 +272,13 @@ def test_meta_graphs_are_lost_only_by_choice(tool, tmp_path):
     model.meta_graphs.add().meta_info_def.tags.append("train")
     file.write_bytes(model.SerializeToString())
     before = tree(tmp_path / "affine")
-    assert tool("affine", "-o", "other/").stderr == ""
+    assert tool("affine", "-o", "other/").stderr == "warning: the result leaves out the MetaGraph 'train'\n"
     refused = tool("affine", "--in-place")
     assert (refused.returncode, tree(tmp_path / "affine")) == (1, before)
     assert "'serve', 'train'" in refused.stderr
     chosen = tool("affine", "--in-place", "--tags=serve")
     assert (chosen.returncode, tree(tmp_path / "affine")) == (0, tree(tmp_path / "other"))
-    assert chosen.stderr.startswith("warning: of the MetaGraphs 'serve', 'train'")
+    assert "leaves out the MetaGraph 'train'" in chosen.stderr
 
 
 def test_no_model_is_written_among_its_own_assets(tool, tmp_path):

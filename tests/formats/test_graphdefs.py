@@ -6,6 +6,8 @@ from graphs import (
     INT,
     SCALAR,
     ancestors,
+    answer,
+    array,
     as_graphdef,
     by_name,
     control_edges,
@@ -16,8 +18,10 @@ from graphs import (
     number,
     ops_run_by,
     placeholder,
+    shape,
     shapes,
     typed,
+    variable,
 )
 
 import tfcall_opt
@@ -47,7 +51,7 @@ VARIABLE = [
     node("v", "VariableV2", dtype=FLOAT, shape=SCALAR, shared_name={"s": b""}),
     number("start", 3),
     typed("set", "Assign", "v", "start", _class={"list": {"s": [b"loc:@v"]}}),
-    node("init", "NoOp", "^set"),
+    node("init_all_tables", "NoOp", "^set"),
     typed("read", "Identity", "v"),
     typed("y", "Mul", "x", "read"),
 ]
@@ -77,11 +81,14 @@ COPIED = {
     "required empty name": graph(node("m", "SummaryWriter", shared_name={"s": b""}), node("t", "MutexV2")),
 }
 
+# No runtime has their ops, or no request can hold their ends.
+NOT_RUN = "unknown op", "unknown op in a function", "handle that is fed", "required empty name"
+
 
 @pytest.mark.parametrize("name", COPIED)
 def test_a_copy_has_every_node_as_it_was(tmp_path, name):
     proto = COPIED[name]
-    copy = as_graphdef(load_graph(tmp_path, proto), tmp_path)
+    copy = as_graphdef(load_graph(tmp_path, proto), tmp_path, runs=name not in NOT_RUN)
     assert by_name(copy) == by_name(proto)
     assert (copy.library, copy.versions) == (proto.library, proto.versions)
 
@@ -89,7 +96,7 @@ def test_a_copy_has_every_node_as_it_was(tmp_path, name):
 @pytest.mark.parametrize("name", COPIED)
 def test_text_with_locations_holds_the_whole_graph(tmp_path, name):
     module = tfcall_opt.parse(load_graph(tmp_path, COPIED[name]).print(debuginfo=True))
-    assert by_name(as_graphdef(module, tmp_path)) == by_name(COPIED[name])
+    assert by_name(as_graphdef(module, tmp_path, runs=name not in NOT_RUN)) == by_name(COPIED[name])
 
 
 def test_text_format_reads_back(tmp_path):
@@ -111,7 +118,7 @@ def test_an_unused_node_in_a_loop_is_no_output(tmp_path):
 def test_lifting_does_not_make_an_output_run_the_initializer(tmp_path):
     flat = as_graphdef(load_graph(tmp_path, graph(*VARIABLE)), tmp_path, "flatten")
     assert ops_run_by(flat, "y") == ["Identity", "Mul", "Placeholder", "VariableV2"]
-    assert ops_run_by(flat, "init") == ["Assign", "Const", "NoOp", "VariableV2"]
+    assert ops_run_by(flat, "init_all_tables") == ["Assign", "Const", "NoOp", "VariableV2"]
     assert [node.op for node in flat.node].count("VariableV2") == 1
 
 
@@ -125,8 +132,7 @@ def test_an_assertion_on_one_input_is_not_asked_of_another(tmp_path):
 
 def test_a_snapshot_of_a_reference_variable_is_used_after_the_write(tmp_path):
     nodes = [
-        *VARIABLE[:2],
-        VARIABLE[5],
+        *VARIABLE[:6],
         typed("add", "AssignAdd", "v", "x"),
         typed("sum", "Sin", "read", "^add"),
     ]
@@ -150,7 +156,7 @@ def test_stale_shapes_do_not_become_types(tmp_path):
 
 def test_a_function_with_an_unknown_op_stays_a_function(tmp_path):
     proto = COPIED["unknown op in a function"]
-    [kept] = as_graphdef(load_graph(tmp_path, proto), tmp_path, "flatten").library.function
+    [kept] = as_graphdef(load_graph(tmp_path, proto), tmp_path, "flatten", runs=False).library.function
     assert (kept.ret["b"], [*kept.attr]) == ("c:second:0", [])
 
 
@@ -229,6 +235,14 @@ def from_mlir(folder, *lines, inputs="x", outputs="y", types=f"(%x: {F}) -> {F}"
     return as_graphdef(tfcall_opt.parse(text), folder)
 
 
+SETS_THE_VARIABLE = f"""func.func @init() attributes {{tf.entry_function = {{control_outputs = "init_all_tables"}}}} {{
+  %v = "tf.VarHandleOp"() {{shared_name = "v"}} : () -> {HANDLE}
+  %three = "tf.Const"() {{value = dense<3.0> : $F}} : () -> $F
+  "tf.AssignVariableOp"(%v, %three) : ({HANDLE}, $F) -> () loc("set")
+  return
+}}"""
+
+
 def test_effects_in_sequence_get_only_the_edges_that_they_need(tmp_path):
     written = from_mlir(
         tmp_path,
@@ -241,9 +255,15 @@ def test_effects_in_sequence_get_only_the_edges_that_they_need(tmp_path):
         '%unused = "tf.ReadVariableOp"(%v) : ($H) -> $F',
         '%y = "tf.Mul"(%x, %b) : ($F, $F) -> $F',
         "return %y : $F",
+        rest=SETS_THE_VARIABLE,
     )
-    assert control_edges(written) == {("b", "first"), ("first", "c"), ("second", "y")}
-    assert {*by_name(written)} == {"x", "v", "a", "b", "c", "first", "second", "y"}
+    assert control_edges(written) == {
+        ("b", "first"),
+        ("first", "c"),
+        ("second", "y"),
+        ("set", "init_all_tables"),
+    }
+    assert {*ancestors(written, "y")} == {"x", "v", "a", "b", "c", "first", "second", "y"}
 
 
 def test_every_output_waits_for_an_assertion(tmp_path):
@@ -276,9 +296,10 @@ def test_outputs_that_must_both_run_do_not_wait_for_each_other(tmp_path):
 def test_shape_casts_and_new_default_attributes_are_not_written(tmp_path):
     written = from_mlir(
         tmp_path,
-        '%any = "tf.Cast"(%x) {Truncate = false} : ($F) -> tensor<*xf32>',
-        '%y = "tf.MatMul"(%any, %any) {grad_a = false, transpose_b = true} : (tensor<*xf32>, tensor<*xf32>) -> $F',
-        "return %y : $F",
+        '%any = "tf.Cast"(%x) {Truncate = false} : (tensor<2x2xf32>) -> tensor<*xf32>',
+        '%y = "tf.MatMul"(%any, %any) {grad_a = false, transpose_b = true} : (tensor<*xf32>, tensor<*xf32>) -> tensor<2x2xf32>',
+        "return %y : tensor<2x2xf32>",
+        types="(%x: tensor<2x2xf32>) -> tensor<2x2xf32>",
     )
     assert [(n.name, n.op, sorted(n.attr)) for n in written.node] == [
         ("x", "Placeholder", ["dtype", "shape"]),
@@ -344,3 +365,52 @@ def test_a_function_without_its_weights_is_refused(tmp_path):
     module = tfcall_opt.parse(f"func.func @forward(%x: {F}, %w: {HANDLE}) -> {F} {{ return %x : {F} }}")
     with pytest.raises(OptError, match="argument #1 is a handle to a variable"):
         as_graphdef(module, tmp_path)
+
+
+def test_after_a_pass_old_defaults_are_spelled_out_and_new_ones_go(tmp_path):
+    product = typed("product", "MatMul", "x", "x", grad_a={"b": False})
+    proto = graph(placeholder("x", shape=shape(2, 2)), product, typed("y", "LeakyRelu", "product"))
+    copy, changed = (
+        by_name(as_graphdef(load_graph(tmp_path, proto), tmp_path, each)) for each in ("", "cse")
+    )
+    assert (sorted(copy["product"].attr), sorted(copy["y"].attr)) == (["T", "grad_a"], ["T"])
+    assert sorted(changed["product"].attr) == ["T", "transpose_a", "transpose_b"]
+    assert changed["y"].attr["alpha"].f == pytest.approx(0.2)
+
+
+def test_a_temporary_variable_keeps_its_name_through_text(tmp_path):
+    scratch = node("sum/total", "TemporaryVariable", dtype=FLOAT, shape=SCALAR)
+    taken = typed("y", "DestroyTemporaryVariable", "set", var_name={"s": b"sum/total"})
+    proto = graph(placeholder("x", shape=SCALAR), scratch, typed("set", "Assign", "sum/total", "x"), taken)
+    written = as_graphdef(tfcall_opt.parse(str(load_graph(tmp_path, proto))), tmp_path)
+    assert [each.attr["var_name"].s for each in written.node if "Temporary" in each.op] == [b"sum/total"] * 2
+    assert answer(tmp_path / "out.pb", x=3.0) == {"y": 3}
+
+
+def test_a_placeholders_control_input_is_said_to_be_left_out(tmp_path):
+    waiting = node("z", "Placeholder", "^first", dtype=FLOAT)
+    module = load_graph(tmp_path, graph(X, typed("first", "Neg", "x"), waiting, typed("y", "Sin", "z")))
+    as_graphdef(module, tmp_path)
+    assert module.warnings == ["warning: the result leaves out the control inputs of the placeholder 'z'"]
+
+
+def test_an_update_that_freezing_left_in_a_dead_branch_goes(tmp_path):
+    proto = graph(
+        placeholder("x", shape=SCALAR),
+        array("training", False, "bool"),
+        number("mean", 1),
+        typed("fork", "Switch", "x", "training"),
+        typed("mean_fork", "RefSwitch", "mean", "training"),
+        typed("update", "AssignSub", "mean_fork:1", "fork:1"),
+        typed("trained", "Neg", "fork:1", "^update"),
+        typed("y", "Merge", "fork", "trained", N={"i": 2}),
+    )
+    written = as_graphdef(load_graph(tmp_path, proto, outputs="y"), tmp_path, "simplify")
+    assert ops_run_by(written, "y") == ["Identity", "Placeholder"]
+
+
+def test_freezing_without_values_warns(tmp_path):
+    module = load_graph(tmp_path, graph(X, variable("v"), typed("y", "Mul", "x", "v")))
+    module.run("freeze")
+    [warning] = module.warnings
+    assert "nothing was frozen" in warning and "--checkpoint" in warning

@@ -10,6 +10,8 @@ from graphs import (
     ancestors,
     as_graphdef,
     by_name,
+    edited,
+    files_of,
     function,
     graph,
     load_graph,
@@ -17,34 +19,19 @@ from graphs import (
     node,
     ops_run_by,
     placeholder,
+    saved,
     shapes,
     typed,
 )
 
 import tfcall_opt
+from oracle import assert_same_answers
 from tfcall_opt import OptError
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import Checkpoint
 from tfcall_opt.formats.tensorflow.proto.schema import SavedModel
 from tfcall_opt.formats.tensorflow.proto.tensors import tensor_from_proto
 
 NAMES = sorted(path.name for path in MODELS.iterdir())
-
-
-def saved(module, folder, pipeline=""):
-    if pipeline:
-        module.run(pipeline)
-    module.save(folder / "out", emit="saved-model")
-    return folder / "out"
-
-
-def edited(folder, name, edit=None):
-    """A copy of a model. `edit` changes the MetaGraph that is served."""
-    model = shutil.copytree(MODELS / name, folder / name)
-    if edit:
-        proto = SavedModel.FromString((model / "saved_model.pb").read_bytes())
-        edit(proto.meta_graphs[-1])
-        (model / "saved_model.pb").write_bytes(proto.SerializeToString())
-    return model
 
 
 def signatures(model):
@@ -59,10 +46,6 @@ def restored(model):
         for op in stores
         if op.parent.attribute("tf_saved_model.initializer_type") and op.operands[1].constant() is not None
     }
-
-
-def files_of(model):
-    return {str(path.relative_to(model)): path.read_bytes() for path in model.rglob("*") if path.is_file()}
 
 
 def test_restoring_gives_the_checkpoints_values():
@@ -89,6 +72,7 @@ def test_the_same_input_gives_the_same_bytes(tool, tmp_path, name):
     for folder in "ab":
         assert tool(MODELS / name, "--flatten", "--emit=saved-model", "-o", folder).returncode == 0
     assert files_of(tmp_path / "a") == files_of(tmp_path / "b")
+    assert_same_answers(MODELS / name, tmp_path / "a")
 
 
 def test_writing_leaves_the_module_as_it_was(tmp_path):
@@ -165,7 +149,8 @@ def test_a_custom_op_is_typed_by_the_model_and_keeps_its_definition(tmp_path):
             for relu in [other for other in library_function.node_def if other.op == "Relu"]:
                 relu.op = "Fancy"
 
-    meta = meta_graph(saved(tfcall_opt.load(edited(tmp_path, "affine", rename_relu)), tmp_path, "flatten"))
+    module = tfcall_opt.load(edited(tmp_path, "affine", rename_relu))
+    meta = meta_graph(saved(module, tmp_path, "flatten", runs=False))
     assert [op.name for op in meta.meta_info_def.stripped_op_list.op] == ["Fancy"]
     assert [node.attr["T"].type for node in meta.graph_def.node if node.op == "Fancy"] == [1]
 
@@ -202,7 +187,8 @@ def test_a_graph_holds_the_tables_that_its_signature_uses(tmp_path):
     proto = as_graphdef(module, tmp_path, "freeze")
     assert table_contents(proto) == [[[b"cat"], [3]], [[b"the", b"cat", b"sat"], [0, 1, 2]]]
     assert "LookupTableImportV2" not in ops_run_by(proto, "id")
-    assert table_contents(as_graphdef(module, tmp_path, signature="size")) == [[[b"big"], [9]]]
+    other = tfcall_opt.load(MODELS / "lookups", signature="size")
+    assert table_contents(as_graphdef(other, tmp_path)) == [[[b"big"], [9]]]
 
 
 def test_the_table_initializer_outlives_another_pass_over_the_graph(tmp_path):
@@ -226,7 +212,7 @@ def test_a_graph_cannot_hold_a_written_variable_or_two_signatures(tmp_path):
     with pytest.raises(OptError, match="choose among 'add', 'peek' with --signature"):
         as_graphdef(module, tmp_path, "freeze")
     with pytest.raises(OptError, match=r"variable 'count'.*--emit=saved-model"):
-        as_graphdef(module, tmp_path, signature="add")
+        module.save(tmp_path / "out.pb", signature="add")
 
 
 def test_a_frozen_graph_becomes_a_saved_model(tmp_path):
@@ -313,7 +299,7 @@ def test_a_damaged_graph_is_read_or_refused_but_never_crashes(tmp_path, name):
         data[choose.randrange(len(data))] ^= 1 << choose.randrange(7)
         (model / "saved_model.pb").write_bytes(data)
         try:
-            saved(tfcall_opt.load(model), tmp_path)
+            saved(tfcall_opt.load(model), tmp_path, runs=False)
         except OptError:
             refused += 1
     assert 0 < refused < 40

@@ -2,7 +2,6 @@
 
 import pytest
 from graphs import (
-    FLOAT,
     MODELS,
     ancestors,
     as_graphdef,
@@ -10,9 +9,10 @@ from graphs import (
     graph,
     load_graph,
     meta_graph,
-    node,
     ops_run_by,
     placeholder,
+    saved,
+    shape,
     typed,
 )
 
@@ -41,10 +41,7 @@ def test_input_shapes_reach_the_placeholder(tmp_path):
 
 
 def test_a_counter_goes_on_counting(tmp_path):
-    module = tfcall_opt.load(MODELS / "counter")
-    module.run(SMALL)
-    module.save(tmp_path / "out", emit="saved-model")
-    meta = meta_graph(tmp_path / "out")
+    meta = meta_graph(saved(tfcall_opt.load(MODELS / "counter"), tmp_path, SMALL))
     twice, count = meta.signature_def["add"].outputs["twice"], meta.signature_def["peek"].outputs["count"]
     assert "AssignAddVariableOp" in ops_run_by(meta.graph_def, twice.name)
     assert "ReadVariableOp" in ops_run_by(meta.graph_def, count.name)
@@ -66,9 +63,7 @@ def test_a_v1_loop_stays_and_its_variable_goes(tmp_path):
 def test_a_second_run_on_what_was_written_changes_nothing(tmp_path, name):
     source, results = MODELS / name, []
     for turn in ("first", "second"):
-        module = tfcall_opt.load(source)
-        module.run(SMALL)
-        module.save(source := tmp_path / turn, emit="saved-model")
+        source = saved(tfcall_opt.load(source), tmp_path / turn, SMALL)
         meta = meta_graph(source)
         outputs = [
             info.name for _, s in sorted(meta.signature_def.items()) for _, info in sorted(s.outputs.items())
@@ -79,13 +74,13 @@ def test_a_second_run_on_what_was_written_changes_nothing(tmp_path, name):
 
 def convolution(channels):
     def image(name, *sizes):
-        return placeholder(name, shape={"shape": {"dim": [{"size": size} for size in sizes]}})
+        return placeholder(name, shape=shape(*sizes))
 
     options = {"strides": {"list": {"i": [1] * 4}}, "padding": {"s": b"SAME"}}
     return graph(
         image("x", 1, 8, 8, channels),
         image("weights", 1, 1, 2, 4),
-        node("bias", "Placeholder", dtype=FLOAT),
+        image("bias", 4),
         typed("conv", "Conv2D", "x", "weights", **options),
         typed("y", "BiasAdd", "conv", "bias"),
     )
