@@ -21,6 +21,7 @@ IDLE = (
     "quant-lift-quantizable-spots-as-functions",
     "quant-lift-quantizable-spots-as-functions-drq",
     "quant-quantize-weights",
+    "tf-canonicalize-compile-and-replicate-attributes",
     "tf-materialize-passthrough-op",
     "tf-saved-model-freeze-global-tensors",
     "tf-saved-model-optimize-global-tensors",
@@ -43,8 +44,8 @@ PASSES = [
     "tf-functional-control-flow-to-regions{allow-passthrough-args=true}",
     "tf-launch-to-device-attribute{legacy-graph-export=false}",
 ]
-# The documented refusals: recursion, an op on another device than its launch, and v1 control flow.
-REFUSALS = ("is recursive", "but its launch is on", "is v1 control flow")
+# The documented refusals: recursion, an op on another device than its launch, v1 control flow, and no model.
+REFUSALS = ("is recursive", "but its launch is on", "is v1 control flow", "for a @main to be exported")
 CHANGED_PROGRAMS = 6
 
 

@@ -6,16 +6,28 @@ This shares nothing with the analysis of effects, so that a run can show a fault
 from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import components, named_symbols
-from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS, functions_of
+from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS, bodies_of, functions_of
 from tfcall_opt.dialects.tf.opinfo import definition_of
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS
 from tfcall_opt.interpreter.operations import is_reference_value
 from tfcall_opt.interpreter.state.random import RANDOM_OPS
 from tfcall_opt.ir.attributes import TRUE
-from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.core import Operation, Region
 from tfcall_opt.ir.symbols import SymbolTables, has_body
 
 _WHOLE_FUNCTION_MARKS = ("tf._noinline", "tf._XlaMustCompile")
+# To the passes these are no calls. A run, with one request and no compiler, just calls the function named.
+_LAUNCHERS = frozenset({"tf.XlaLaunch", "tf.BatchFunction"})
+
+
+def is_call(op: Operation) -> bool:
+    return bool(op.info.callee_attribute) or op.name in _LAUNCHERS
+
+
+def bodies_run_by(op: Operation, symbols: SymbolTables) -> list[Region]:
+    if op.name in _LAUNCHERS:
+        return [function.regions[0] for function in named_symbols(op, symbols) if has_body(function)]
+    return bodies_of(op, symbols)
 
 
 def is_expanded(op: Operation, symbols: SymbolTables) -> bool:
@@ -65,7 +77,7 @@ def _has_own(op: Operation) -> bool:
     """A draw that nothing uses changes no other node's numbers."""
     if any(map(is_reference_value, op.operands)):
         return True
-    if op.regions or op.name in FUNCTIONAL_FORMS or op.info.callee_attribute or op.name in RANDOM_OPS:
+    if op.regions or op.name in FUNCTIONAL_FORMS or is_call(op) or op.name in RANDOM_OPS:
         return False
     if definition := definition_of(op.info):
         return definition.is_stateful

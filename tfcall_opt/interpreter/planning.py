@@ -13,7 +13,7 @@ import numpy
 from tfcall_opt.dialects.tf import control_flow
 from tfcall_opt.dialects.tf.executor.ops import CONTROL, GRAPH, ISLAND, SINK, SOURCE, data_operands
 from tfcall_opt.dialects.upstream.cf.ops import BRANCH, COND_BRANCH
-from tfcall_opt.interpreter.callers import Effects, is_expanded, runs_all_nodes
+from tfcall_opt.interpreter.callers import Effects, bodies_run_by, is_call, is_expanded, runs_all_nodes
 from tfcall_opt.interpreter.frames import Loops
 from tfcall_opt.interpreter.functions import BlockPlan, Body, Caller, taking
 from tfcall_opt.interpreter.operations import behaviour_of, changes_state, is_reference_value, references_of
@@ -81,7 +81,7 @@ class Planner:
 
     def caller(self, op: Operation, captured: Sequence[Value]) -> Behaviour:
         symbols = self.context.symbols
-        regions = op.regions if op.name in _HOLDERS else control_flow.bodies_of(op, symbols)
+        regions = op.regions if op.name in _HOLDERS else bodies_run_by(op, symbols)
         given = len(control_flow.passed_indices(op))
         if not regions or any(len(region.blocks[0].arguments) != given for region in regions):
             self.missing[op] = "its function has no body, or takes other arguments"
@@ -96,7 +96,7 @@ class Planner:
 
 
 def _runs_bodies(op: Operation) -> bool:
-    return op.name in _HOLDERS or op.name in control_flow.CONTROL_FLOW or bool(op.info.callee_attribute)
+    return op.name in _HOLDERS or op.name in control_flow.CONTROL_FLOW or is_call(op)
 
 
 def _listing(missing: Mapping[Operation, str]) -> OptError:
