@@ -32,7 +32,12 @@ IDLE = (
 # These change no op, or change on purpose how a program is called or when it fails. See test_formats.py.
 APART = (
     *("print-op-stats", "strip-debuginfo", "symbol-privatize", "tf-strip-assertions"),
-    *("tf-promote-resources-to-args", "convert-tf-to-onnx", "convert-tf-to-stablehlo"),
+    *(
+        "quant-insert-main-function",
+        "tf-promote-resources-to-args",
+        "convert-tf-to-onnx",
+        "convert-tf-to-stablehlo",
+    ),
 )
 PASSES = [
     *[name for name in new_registry().names() if name not in (*IDLE, *APART)],
@@ -44,8 +49,8 @@ PASSES = [
     "tf-functional-control-flow-to-regions{allow-passthrough-args=true}",
     "tf-launch-to-device-attribute{legacy-graph-export=false}",
 ]
-# The documented refusals: recursion, an op on another device than its launch, v1 control flow, and no model.
-REFUSALS = ("is recursive", "but its launch is on", "is v1 control flow", "for a @main to be exported")
+# The documented refusals: recursion, an op on another device than its launch, and v1 control flow.
+REFUSALS = ("is recursive", "but its launch is on", "is v1 control flow")
 CHANGED_PROGRAMS = 6
 
 
