@@ -4,8 +4,9 @@ import contextlib
 import io
 import os
 
-from tfcall_opt import cli
+from tfcall_opt import OptError, cli
 from tfcall_opt.driver.opening import open_result, read_back
+from tfcall_opt.formats import detect
 from tfcall_opt.formats.reading import open_input
 from tfcall_opt.formats.writing import Target
 from tfcall_opt.running.comparing import Standard, Trial
@@ -33,17 +34,26 @@ def answers_of(module, requests=(), *, one_signature=False, **standard):
     return Trial(model, {f"request {at}": each for at, each in enumerate(requests)}, Standard(**standard))
 
 
+def _format_of(path):
+    """What is no input can only be ONNX."""
+    try:
+        return open_input(str(path)).format
+    except OptError:
+        return detect.ONNX
+
+
 def difference(answers, module, written=None):
     """Empty if the module, or what was written of it at a path, gives these answers."""
     program = module._program
     if written is None:
         return answers.judge(open_result(program)).difference
-    target = Target(str(written), open_input(str(written)).format, False, None)
-    return answers.judge(read_back(target, program)).difference
+    return answers.judge(
+        read_back(Target(str(written), _format_of(written), False, None), program)
+    ).difference
 
 
 def save_and_run(module, path, requests=(), **options):
     """`Module.save`, and the file must answer as the module does."""
     module.save(path, **options)
-    answers = answers_of(module, requests, one_signature=open_input(str(path)).format == "graphdef")
+    answers = answers_of(module, requests, one_signature=_format_of(path) in (detect.GRAPHDEF, detect.ONNX))
     assert not (found := difference(answers, module, path)), found

@@ -14,14 +14,14 @@ from running.shorthand import MODELS, endless, function, guarded
 
 AFFINE = MODELS / "affine"
 SPOIL = '''
-from tfcall_opt import Builder, Pass
+from tfcall_opt import Pass
 
 class Spoil(Pass):
     """Leave out each Relu."""
 
     def run(self, module):
         for op in module.find("tf.Relu"):
-            op.replace_with(op.operands[0])
+            op.replace_with([*op.operands])
 '''
 
 
@@ -144,7 +144,11 @@ def test_two_sets_of_sizes_are_tried():
 
 def test_a_wrong_guess_of_sizes_is_no_difference():
     idle = function(
-        "main(x: ?xf32)", "one = 1.0 : 3xf32", "y = Mul(x, one) : ?xf32", "z = Neg(y) : ?xf32", "return z"
+        "main(x: ?xf32)",
+        "three = [3] : 1xi32",
+        "y = Reshape(x, three) : ?xf32",
+        "z = Neg(y) : ?xf32",
+        "return z",
     )
     assert against(idle, scaled(-1.0))[0] == 0
 

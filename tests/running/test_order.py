@@ -68,7 +68,7 @@ def write_in_branch(*, awaited):
         on_variable("read", "Read"),
         typed("sum", "AddV2", "x", "read"),
         typed("positive", "Greater", "x", "zero"),
-        node("if", "If", "positive", "sum", "v", **attrs),
+        node("if", "If", "positive", "sum", "v", "^read", **attrs),
         typed("y", "Identity", "if", *["^if"] * awaited),
         functions=branches,
     )
@@ -112,7 +112,12 @@ def check(folder, original, result):
     for name, proto in (("original.pb", original), ("result.pb", result)):
         (folder / name).write_bytes(proto.SerializeToString())
     return command(
-        folder / "result.pb", "--outputs=y", "--check-against", folder / "original.pb", "-o", os.devnull
+        folder / "result.pb",
+        "--outputs=y,init_all_tables",
+        "--check-against",
+        folder / "original.pb",
+        "-o",
+        os.devnull,
     )
 
 

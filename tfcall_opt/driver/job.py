@@ -85,7 +85,9 @@ class Job:
         keeps_format = bool(settings.in_place or settings.out_dir) and not settings.diff
         choice = settings.choice_for(origin.format)
         target = choose_target(origin, destination, settings.format, choice, keeps_format=keeps_format)
-        refuse_idle_choices(origin, choice, target.format)
+        # These two may be meant for the other model.
+        own = choice._replace(signatures=(), tags=()) if settings.check_against else choice
+        refuse_idle_choices(origin, own, target.format)
         return target
 
     def _convert(self, origin: Input, target: Target) -> None:
