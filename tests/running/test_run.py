@@ -211,5 +211,6 @@ def test_the_library_takes_the_choices_of_the_command():
 def test_the_library_writes_onnx_and_keeps_its_module():
     module = tfcall_opt.load(AFFINE)
     save_and_run(module, "a.onnx")
-    save_and_run(module, "b", emit="onnx")
+    module.save("b", emit="onnx")
+    assert Path("b").read_bytes() == Path("a.onnx").read_bytes()
     assert module.call({"x": X})["y"].tolist() == Y
