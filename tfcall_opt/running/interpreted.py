@@ -43,6 +43,7 @@ class InterpretedModel(Model):
         self._choice = choice
         self._order = Order.FORWARD
         self._fixed: Mapping[str, object] = {}
+        self._last: tuple[object, Tensors, Tensors] | None = None
         self._machines: dict[Order, Machine] = {}
         exported = signatures.signatures_of(root) if root.info.is_symbol_table else {}
         if not exported:
@@ -88,6 +89,18 @@ class InterpretedModel(Model):
         return {spellings.get(name, name): value.copy() for name, value in answer.items()}
 
     def call(self, signature: str, request: Tensors) -> Tensors:
+        """A model that neither writes nor draws is not run again on the arrays that it has just answered."""
+        key, draws = (signature, *[(name, id(array)) for name, array in request.items()]), self.state.draws
+        if self._last is not None and self._last[0] == key:
+            return self._last[2]
+        drawn = draws.seeded + draws.unseeded
+        answer = self._computed(signature, request)
+        is_pure = not self._machine().changes_state and drawn == draws.seeded + draws.unseeded
+        # The request is held so that no other array gets the same id.
+        self._last = (key, request, answer) if is_pure else None
+        return answer
+
+    def _computed(self, signature: str, request: Tensors) -> Tensors:
         machine, answer = self._machine(), {}
         machine.initialize()
         self.state.rounds = 0
@@ -112,7 +125,7 @@ class InterpretedModel(Model):
         return [*Order] if self._machine().changes_state else [Order.FORWARD]
 
     def restart(self, order: Order, draws: Draws, most_rounds: int | None) -> None:
-        self._order = order
+        self._order, self._last = order, None
         self.state.reset(draws)
         self.state.most_rounds = most_rounds
 
