@@ -10,9 +10,11 @@ import numpy
 import pytest
 
 import tfcall_opt
+from formats.graphs import FLOAT, graph, node, number, placeholder, typed
 from oracle import command, save_and_run
 from running.shorthand import MODELS, endless, function, guarded
 from support import environment
+from tfcall_opt.formats.tensorflow.proto.schema import SavedModel
 
 AFFINE = MODELS / "affine"
 X, Y = numpy.array([[1, 1], [-1, 0]], numpy.float32), [[4.5, 5.5], [0, 0]]
@@ -214,3 +216,32 @@ def test_the_library_writes_onnx_and_keeps_its_module():
     module.save("b", emit="onnx")
     assert Path("b").read_bytes() == Path("a.onnx").read_bytes()
     assert module.call({"x": X})["y"].tolist() == Y
+
+
+def test_an_input_with_a_default_may_be_left_out():
+    nodes = [
+        placeholder("x"),
+        typed("negated", "Neg", "x"),
+        number("two", 2),
+        typed("y", "Mul", "mask", "scale"),
+    ]
+    nodes += [
+        node(name, "PlaceholderWithDefault", source, dtype=FLOAT, shape={"shape": {"unknown_rank": True}})
+        for name, source in (("mask", "negated"), ("scale", "two"))
+    ]
+    ends = {
+        name: {"name": f"{name}:0", "dtype": 1, "tensor_shape": {"unknown_rank": True}}
+        for name in ("x", "mask", "scale", "y")
+    }
+    signature = {"outputs": {"y": ends.pop("y")}, "inputs": ends}
+    meta = {
+        "meta_info_def": {"tags": ["serve"]},
+        "graph_def": graph(*nodes),
+        "signature_def": {"serving_default": signature},
+    }
+    Path("model").mkdir()
+    Path("model/saved_model.pb").write_bytes(SavedModel(meta_graphs=[meta]).SerializeToString())
+    assert answer("model", x=numpy.float32(3)) == {"y": -6}
+    assert command("model", "--check-with=request.npz", "-o", "g.pb")[0] == 0
+    assert command("model", "--check", "-o", "g.pb")[0] == 0
+    assert answer("model", x=numpy.float32(3), mask=numpy.float32(5), scale=numpy.float32(7)) == {"y": 35}

@@ -31,6 +31,10 @@ from tfcall_opt.running.models import Model
 from tfcall_opt.running.tensor_files import read_request
 from tfcall_opt.running.verdicts import check_json, summary
 
+_MADE_UP_NOTE = Diagnostic(
+    "note", "made-up requests may be further off than real ones; give your own with --check-with"
+)
+
 
 class _DiffersError(Exception):
     """It leaves the block that would put the result in its place."""
@@ -93,6 +97,7 @@ class Check:
         notes = [_moved(note, staged, name) for note in comparison.notes] + [
             Diagnostic("note", blame)
         ] * bool(blame)
+        notes += [_MADE_UP_NOTE] * (standard.is_lossy and not self._requests)
         self._outcome.tell(
             [Diagnostic("error", f"{message}: {comparison.difference}", place, notes)], DIFFERS
         )

@@ -100,5 +100,5 @@ def _fetching(choice: ModelChoice, model: Model) -> ModelChoice:
     ends = Ends([*interface.inputs], interface.outputs)
     names = ends if model.is_graph else node_names(ends)
     # A placeholder with a default is an input only if it is named.
-    inputs = [name for key, name in zip(ends.inputs, names.inputs, strict=True) if key in interface.defaults]
+    inputs = [name for key, name in zip(ends.inputs, names.inputs, strict=True) if interface.is_optional(key)]
     return choice._replace(inputs=(*choice.inputs, *inputs), outputs=(*names.outputs, *interface.targets))

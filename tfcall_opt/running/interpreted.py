@@ -84,9 +84,35 @@ class InterpretedModel(Model):
         """For a user: the request is checked, and the answer is theirs to change."""
         key = self.keep_one(signature)
         self._machine()
-        answer = self.call(key, fitted(request, self.interfaces[key]))
+        answer = self.call(key, self.completed(key, fitted(request, self.interfaces[key])))
         spellings = {name.removesuffix(":0"): name for name in self._choice.outputs}
         return {spellings.get(name, name): value.copy() for name, value in answer.items()}
+
+    def completed(self, signature: str, request: Tensors) -> Tensors:
+        """With each input that it leaves out, and whose default is a function of the others."""
+        given = {**request}
+
+        def fed(function: Operation, index: int) -> Array:
+            argument, key = signatures.fed_arguments(function)[index], keys_of(function).inputs[index]
+            if key in self._fixed:
+                return array_for(self._fixed[key], argument.type)
+            if key not in given:
+                attrs = argument_attributes(function)[argument.index]
+                default = self._context.symbols.resolve(function, attrs.symbols[0])
+                if default is None:
+                    raise function.error(f"names no function for the default of '{key}'")
+                names = Ends.of(function).inputs
+                needed = [fed(function, names.index(name)) for name in Ends.of(default).inputs]
+                self.initialize()
+                [given[key]] = Machine([default], (), self._context, self.state, self._order).call(
+                    default, needed
+                )
+            return given[key]
+
+        for function in self._functions[signature]:
+            for index in range(len(signatures.fed_arguments(function))):
+                fed(function, index)
+        return given
 
     def call(self, signature: str, request: Tensors) -> Tensors:
         """A model that neither writes nor draws is not run again on the arrays that it has just answered."""
@@ -141,6 +167,7 @@ def _interface(functions: Sequence[Operation], fixed: Container[str]) -> Interfa
     inputs: dict[str, TensorType] = {}
     defaults: dict[str, Array] = {}
     outputs: list[str] = []
+    computed: list[str] = []
     for function in functions:
         keys, all_attrs = keys_of(function), argument_attributes(function)
         for key, argument in zip(keys.inputs, signatures.fed_arguments(function), strict=True):
@@ -149,13 +176,14 @@ def _interface(functions: Sequence[Operation], fixed: Container[str]) -> Interfa
             inputs[key] = _tensor_type(argument, f"the input '{key}'", function)
             attrs = all_attrs[argument.index]
             default = attrs.get(conventions.SIGNATURE_DEFAULT) or attrs.get(conventions.DEFAULT)
+            computed += [key] * (conventions.COMPUTED_DEFAULT in attrs)
             if isinstance(default, ElementsAttr):
                 defaults[key] = numpy.asarray(default.array())
         for key, value in zip(keys.outputs, function.regions[0].blocks[-1].terminator.operands, strict=False):
             _tensor_type(value, f"the output '{key}'", function)
         outputs += keys.outputs
     targets = [name for f in functions for name in signatures.stated_ends(f, keys_of(f)).control_outputs]
-    return Interface(inputs, outputs, defaults, targets)
+    return Interface(inputs, outputs, defaults, targets, computed)
 
 
 def _tensor_type(value: Value, role: str, function: Operation) -> TensorType:

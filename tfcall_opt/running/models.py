@@ -24,6 +24,11 @@ class Interface(NamedTuple):
     defaults: Mapping[str, Array] = MappingProxyType({})
     # The nodes of a GraphDef that are run for their effects.
     targets: Sequence[str] = ()
+    # The inputs whose default the model computes from the others.
+    computed: Sequence[str] = ()
+
+    def is_optional(self, key: str) -> bool:
+        return key in self.defaults or key in self.computed
 
 
 class Model:

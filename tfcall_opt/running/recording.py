@@ -71,7 +71,7 @@ class Recording:
         for key, interface in interfaces.items():
             self._failures.clear()
             for path, request in requests[key].items():
-                self._send(key, request, path, is_made_up=False)
+                self._send(key, model.completed(key, request), path, is_made_up=False)
             if not requests[key]:
                 self._make_up(key, interface)
             self._demand_answer(key, has_own=bool(requests[key]))

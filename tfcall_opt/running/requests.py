@@ -41,7 +41,7 @@ def fitted(request: Mapping[str, object], interface: Interface) -> Tensors:
             Diagnostic(
                 "note",
                 f"the model takes '{key}' as {described(type.dtype, type.shape)}"
-                + ", or has a default for it" * (key in interface.defaults),
+                + ", or has a default for it" * interface.is_optional(key),
             )
             for key, type in interface.inputs.items()
         ]
@@ -49,7 +49,7 @@ def fitted(request: Mapping[str, object], interface: Interface) -> Tensors:
 
 
 def _by_input(request: Mapping[str, object], interface: Interface) -> dict[str, object]:
-    needed = [key for key in interface.inputs if key not in interface.defaults]
+    needed = [key for key in interface.inputs if not interface.is_optional(key)]
     if UNNAMED in request:
         if len(only := needed or [*interface.inputs]) != 1:
             raise ValueError("a .npy file serves a model with one input; numpy.savez names several arrays")
