@@ -69,7 +69,7 @@ class Loops:
     def _close_frame(self, steps: list[Step]) -> list[Step]:
         """Returns the steps that stand for it in the frame around."""
         inside = {*steps}
-        exits = [step for step in steps if step.op.name == _EXIT and self._frames.pop(step, None)]
+        exits = [step for step in steps if step.op.name == _EXIT and self._frames.pop(step, ())]
         sources = [step for step in steps if step in self._sinks]
         entering = [*{port: None for step in steps for port in step.inputs if port[0] not in inside}]
         returning = [port for source in sources for port in ((source, 0), source.control)]

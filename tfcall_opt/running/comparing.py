@@ -195,7 +195,7 @@ class Trial:
                 excess = found.mismatch
             elif not each.is_inexact:
                 allowed = (1 if has_floats else self._tolerance) if is_lossy else 0
-                excess = f"differs in {found.unequal} of {found.count} elements" * (each.share > allowed)
+                excess = f"differs in {found.unequal} of {found.size} elements" * (each.share > allowed)
             else:
                 whole = "norm" if is_lossy else "largest value"
                 excess = (

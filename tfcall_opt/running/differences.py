@@ -9,12 +9,12 @@ import numpy
 
 from tfcall_opt.interpreter.values import Array
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.types import FloatType, element_of
+from tfcall_opt.ir.types import FloatType, Type, element_of
 from tfcall_opt.running.requests import described
 
 TOLERANCE = 1e-4
 LOSSY_TOLERANCE = 0.05
-_HALF_TOLERANCES = {FloatType("f16"): 1e-2, FloatType("bf16"): 5e-2}
+_HALF_TOLERANCES: dict[Type, float] = {FloatType("f16"): 1e-2, FloatType("bf16"): 5e-2}
 
 
 def tolerance_for(root: Operation) -> float:
@@ -32,7 +32,7 @@ class Distance(NamedTuple):
     peak: float = 0.0
     energy: float = 0.0
     unequal: int = 0
-    count: int = 0
+    size: int = 0
     mismatch: str = ""
 
     def joined(self, other: Distance) -> Distance:
@@ -42,7 +42,7 @@ class Distance(NamedTuple):
             max(self.peak, other.peak),
             self.energy + other.energy,
             self.unequal + other.unequal,
-            self.count + other.count,
+            self.size + other.size,
             self.mismatch or other.mismatch,
         )
 
@@ -51,7 +51,7 @@ class Distance(NamedTuple):
         if self.mismatch:
             return math.inf
         if self.unequal:
-            return self.unequal / self.count
+            return self.unequal / self.size
         part, whole = (self.squares**0.5, self.energy**0.5) if of_norm else (self.largest, self.peak)
         return part / whole if whole else math.inf if part else 0.0
 
@@ -65,7 +65,7 @@ def distance(got: Array, wanted: Array) -> Distance:
         kinds = [described(array.dtype, array.shape) for array in (got, wanted)]
         return Distance(mismatch=f"is {kinds[0]}, not {kinds[1]}")
     if not is_inexact(wanted):
-        return Distance(unequal=int(numpy.count_nonzero(got != wanted)), count=wanted.size)
+        return Distance(unequal=int(numpy.count_nonzero(got != wanted)), size=wanted.size)
     with numpy.errstate(all="ignore"):
         wide = complex if wanted.dtype.kind == "c" else float
         got, wanted = got.astype(wide).reshape(-1), wanted.astype(wide).reshape(-1)

@@ -127,7 +127,8 @@ class InterpretedModel(Model):
         return answer
 
     def _computed(self, signature: str, request: Tensors) -> Tensors:
-        machine, answer = self._machine(), {}
+        machine = self._machine()
+        answer: Tensors = {}
         machine.initialize()
         self.state.rounds = 0
         for function in self._functions[signature]:

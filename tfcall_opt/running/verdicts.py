@@ -43,7 +43,7 @@ def _error_of(measurement: Measurement) -> str:
     found = measurement.distance
     if measurement.is_inexact:
         return f"'{measurement.output}' is off by {measurement.share:.2%} of its norm"
-    return f"'{measurement.output}' differs in {found.unequal} of {found.count} elements"
+    return f"'{measurement.output}' differs in {found.unequal} of {found.size} elements"
 
 
 def _number(value: float) -> float | None:

@@ -61,8 +61,7 @@ def _write(site: Site, array: TensorArray, index: Array, item: Any, flow: Array)
 
 @runs("TensorArrayScatterV3")
 def _scatter(site: Site, array: TensorArray, indices: Array, tensor: Array, flow: Array) -> Array:
-    demand(indices.shape == tensor.shape[:1], "it needs one index for each row")
-    for index, item in zip(indices.tolist(), elements.unstacked(tensor), strict=True):
+    for index, item in elements.rows_at(indices, tensor):
         array.write(index, item)
     return flow
 

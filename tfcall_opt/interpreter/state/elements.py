@@ -54,6 +54,11 @@ def unstacked(tensor: Array) -> list[Any]:
     return [unboxed(tensor[index, ...]) for index in range(len(tensor))]
 
 
+def rows_at(indices: Array, tensor: Array) -> list[tuple[int, Any]]:
+    demand(indices.shape == tensor.shape[:1], "it needs one index for each row")
+    return [*zip(indices.tolist(), unstacked(tensor), strict=True)]
+
+
 def joined(items: Sequence[Array], row_shape: Shape | None, dtype: numpy.dtype[Any]) -> list[Array]:
     """The elements along their first axis, and the length of each."""
     demand(all(item.ndim for item in items), "scalars cannot be joined")

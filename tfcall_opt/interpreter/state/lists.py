@@ -72,18 +72,13 @@ def _split(site: Site, tensor: Array, sizes: Array, lengths: Array) -> TensorLis
 @runs("TensorListScatter", "TensorListScatterV2")
 def _scatter(site: Site, tensor: Array, indices: Array, sizes: Array, *count: Array) -> TensorList:
     is_sized = bool(count) and integer(count[0], "size") != -1
-    return _scatter_into(
-        site, TensorList(_unset(*count) if is_sized else [], shape_in(sizes)), tensor, indices, is_sized
-    )
+    held = TensorList(_unset(*count) if is_sized else [], shape_in(sizes))
+    return held.with_items(elements.rows_at(indices, tensor), may_grow=not is_sized)
 
 
 @runs("TensorListScatterIntoExistingList")
-def _scatter_into(
-    site: Site, held: TensorList, tensor: Array, indices: Array, is_sized: bool = False
-) -> TensorList:
-    demand(indices.shape == tensor.shape[:1], "it needs one index for each row")
-    pairs = zip(indices.tolist(), elements.unstacked(tensor), strict=True)
-    return held.with_items(pairs, may_grow=not is_sized)
+def _scatter_into(site: Site, held: TensorList, tensor: Array, indices: Array) -> TensorList:
+    return held.with_items(elements.rows_at(indices, tensor), may_grow=True)
 
 
 @runs("TensorListSetItem")
