@@ -121,7 +121,9 @@ class Probe:
             names = [f"%a{index}" for index in range(self.count)]
             op = f'"{self.name}"({", ".join(names)}) {{{", ".join(self.attributes)}}}'
             op += f" : ({', '.join(inputs)}) -> ({', '.join(outputs)})"
-            lines.append(f"func.func @f{number}({', '.join(map('{}: {}'.format, names, inputs))}) {{ {op} return }}")
+            lines.append(
+                f"func.func @f{number}({', '.join(map('{}: {}'.format, names, inputs))}) {{ {op} return }}"
+            )
         said = complaint("\n".join([*lines, "func.func private @callee()"]))
         found = dict(re.findall(r"-:(\d+):\d+: error: (.*)", said))
         return [found.get(str(number + 1), "") for number in range(len(samples))]
@@ -136,7 +138,9 @@ class Probe:
         wanted = said.partition(place)[2]
         if wanted not in _ACCEPTED:
             answers = self._complaints([[*before, tensor(name), *after] for name in BY_NAME])
-            _ACCEPTED[wanted] = [name for name, said in zip(BY_NAME, answers, strict=True) if place not in said]
+            _ACCEPTED[wanted] = [
+                name for name, said in zip(BY_NAME, answers, strict=True) if place not in said
+            ]
         return _ACCEPTED[wanted] or None
 
     def _runtime_dtypes(self, at: int) -> list[str]:
@@ -161,7 +165,9 @@ class Probe:
 
     def _tie(self, types: Sequence[str], dtype: str, at: int, allowed: str) -> str:
         """The name that this value shares with those that must have its dtype."""
-        others = [name for name in (*USUAL, *allowed.split()) if allowed == ANY_DTYPE or name in allowed.split()]
+        others = [
+            name for name in (*USUAL, *allowed.split()) if allowed == ANY_DTYPE or name in allowed.split()
+        ]
         other = next((name for name in others if name != dtype), None)
         said = other and self._changed(types, at, [tensor(other)])[0]
         if not said or " must be " in said:

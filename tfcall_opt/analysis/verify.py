@@ -18,6 +18,8 @@ from tfcall_opt.ir.symbols import SymbolTables, symbol_name, visibility
 # Raises `op.error(...)` for a malformed op.
 Verifier = Callable[[Operation, SymbolTables], None]
 VERIFIERS = Hook[tuple[Verifier, ...]]("verifiers", ())
+# Checks one op for all that have its name, attributes and types. Returns what is left to check for each.
+KIND_VERIFIER = Hook[Callable[[Operation], Sequence[Verifier]] | None]("verifiers", None)
 # Checks an op that carries an attribute with a dialect's prefix, itself or on an argument.
 ATTRIBUTE_VERIFIER = Hook[Verifier | None]("verifiers", None)
 
@@ -31,7 +33,7 @@ class _Verifier:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.symbols = context.symbols
-        # What is left to check for each op, once an op with the same signature has passed.
+        # What is left to check for each op, once one of its kind has passed.
         self.checks: dict[tuple[object, ...], Sequence[Verifier]] = {}
         self.attribute_checks: dict[DictAttr | ArrayAttr, list[Verifier]] = {}
 
@@ -39,18 +41,24 @@ class _Verifier:
         """`visible` holds the values that dominate the first op, and gains the results of each."""
         known, symbols = self.checks, self.symbols
         for op in ops:
-            info, operands, results = op.info, op.operands, op.results
-            checks = known.get((info, op.attrs, len(operands), len(results)))
+            parts: list[object] = [op.info, op.attrs]
+            for operand in op.operands:
+                if operand not in visible:
+                    raise _not_visible(op, operand)
+                parts.append(operand.type)
+            parts.append(None)
+            results = op.results
+            for result in results:
+                parts.append(result.type)
+            kind = tuple(parts)
+            checks = known.get(kind)
             if checks is None:
-                checks = self._first_of_its_kind(op)
+                checks = known[kind] = self._first_of_its_kind(op)
             if op.regions or op.successors:
                 self._nested(op, checks, visible, depth)
             elif checks:
                 for check in checks:
                     check(op, symbols)
-            for operand in operands:
-                if operand not in visible:
-                    raise _not_visible(op, operand)
             for result in results:
                 visible[result] = None
 
@@ -64,8 +72,9 @@ class _Verifier:
             if "SymbolOpInterface" in info.traits:
                 checks.append(_check_symbol)
         checks += self.context.hook(VERIFIERS)[info]
+        if verify_kind := self.context.hook(KIND_VERIFIER)[info]:
+            checks += verify_kind(op)
         checks += self._attribute_checks(op.attrs)
-        self.checks[info, op.attrs, len(op.operands), len(op.results)] = checks
         return checks
 
     def _attribute_checks(self, attrs: DictAttr) -> list[Verifier]:

@@ -38,7 +38,7 @@ tf = _TensorFlow(
         "inlining": ["tf.inlining"],
         "result types": ["tf.building"],
         "rewrites": [f"tf.patterns.{name}" for name in MODULES],
-        "verifiers": ["tf.verifiers"],
+        "verifiers": ["tf.verifiers.control", "tf.verifiers.declared"],
     },
 )
 CONST, CAST, YIELD = map(tf.op, ("Const", "Cast", "Yield"))

@@ -118,6 +118,8 @@ def _check_export(op: Operation, names: Attribute) -> None:
             raise op.error(f"needs its '{INDEX_PATH}' arguments before its '{BOUND_INPUT}' arguments")
         elif INDEX_PATH not in attrs and "tf.resource_name" not in attrs:
             raise op.error(f"needs '{INDEX_PATH}', '{BOUND_INPUT}' or 'tf.resource_name' on each argument")
+        elif INDEX_PATH not in attrs and _UNDER_CONSTRUCTION not in op.parent.attrs:
+            raise op.error(f"may have 'tf.resource_name' only in a module with '{_UNDER_CONSTRUCTION}'")
     if not all(INDEX_PATH in attrs for attrs in result_attributes(op)):
         raise op.error(f"needs '{INDEX_PATH}' on each result")
 
