@@ -143,7 +143,8 @@ def declared_ops(header: str) -> Iterator[tuple[str, OpFacts, set[str]]]:
                 names[parent] for parent in re.findall(r"(\w+)(?:,|$)", parents[1]) if parent in names
             ]
         facts["traits"] = sorted(words & TRAITS)
-        if name.startswith("tf.") and " verify();" in text:
+        infers = "InferTensorType" in words and "SameOperandsAndResultTypeResolveRef" not in words
+        if name.startswith("tf.") and (infers or " verify();" in text):
             facts["traits"].insert(0, "HasVerifier")
         if "RecursiveMemoryEffects" in bases:
             facts["effects"] = "nested"

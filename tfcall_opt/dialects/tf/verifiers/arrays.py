@@ -93,19 +93,19 @@ def _pack(op: Site) -> None:
 
 
 def _reshape(op: Site) -> None:
-    wanted, stated = op.constants(1), op.op.result.type.shape
+    wanted = op.constants(1)
     if wanted is None:
         gives(op, op.integers(1))
-    elif 0 not in wanted or -1 not in wanted:
+    elif 0 not in wanted:
         # An open size is taken at its word, although the rule could tell it from the others.
         is_static = known(op.operands[0].shape) is not None
         (by_shape_rule if is_static else operands_by_shape_rule)(op)
         gives(op, tuple([UNKNOWN if size == -1 else size for size in wanted]))
-    have, want = (
-        product(op.shape(0)),
-        product(sure(known([UNKNOWN if n is None else n for n in sure(stated)]))),
-    )
-    expect(wanted is None or may_be_equal((have,), (want,)), f"cannot turn {have} elements into {want}")
+
+
+def _keeps_count(op: Site) -> None:
+    have, want = (product(sure(known(shape))) for shape in (op.shape(0), op.facts[op.op.result].shape))
+    expect(have == want, f"cannot turn {have} elements into {want}")
 
 
 def _select(op: Site) -> None:
@@ -117,7 +117,8 @@ def _select(op: Site) -> None:
 
 def _shapes(op: Site) -> None:
     expect(len(op.operands) == len(op.op.results), f"needs {len(op.operands)} results")
-    by_shape_rule(op)
+    if () not in op.shapes:
+        by_shape_rule(op)
 
 
 def _slice(op: Site) -> None:
@@ -133,14 +134,14 @@ def _slice(op: Site) -> None:
             not isinstance(spare, int) or spare >= 0, f"cannot take {size} at {start} from a size of {full}"
         )
     if op.constants(1) is not None:
-        gives(op, tuple([UNKNOWN if size == -1 else size for size in sizes]))
+        gives(op, tuple([size if isinstance(size, int) and size >= 0 else UNKNOWN for size in sizes]))
 
 
 def _split_unevenly(op: Site) -> None:
     op.shape(2, 0)
     shape = op.shape(0, min_rank=1)
-    axis = sure(op.axis(2, len(shape)))
     equal_size(op.shape(1, 1)[0], len(op.op.results))
+    axis = sure(op.axis(2, len(shape)))
     full, sizes = sure(known([shape[axis]]))[0], sure(op.constants(1))
     taken = sum(size for size in sizes if size >= 0)
     fits = (
@@ -196,12 +197,9 @@ def _tile(op: Site) -> None:
 
 
 def _transpose(op: Site) -> None:
-    stated = op.op.result.type.shape
-    for shape in (op.operands[0].shape, stated):
-        if shape is not None:
-            equal_size(op.shape(1, 1)[0], len(shape))
-    if stated is not None:
-        by_shape_rule(op)
+    shape, stated = op.shape(0), sure(op.op.result.type.shape)
+    equal_size(equal_size(op.shape(1, 1)[0], len(shape)), len(stated))
+    by_shape_rule(op)
 
 
 def _holds_one_type(op: Site) -> None:
@@ -219,18 +217,19 @@ def _variable_shape(op: Site) -> None:
 
 
 CHECKS: dict[str, Check] = {
-    "All Any Cumprod Cumsum CumulativeLogsumexp": _axes_in_range,
+    "All Any": _axes_in_range,
     "Bitcast": _bitcast,
     "BroadcastGradientArgs": _broadcast_gradient,
     "Concat ConcatV2": _concat,
     "ConcatOffset": _concat_offset,
+    "Cumprod Cumsum CumulativeLogsumexp": each(_axes_in_range, by_shape_rule),
     "DynamicStitch": _stitch,
     "EmptyTensorList TensorListReserve VarHandleOp": _holds_one_type,
     "GatherV2": _gather,
     "MatrixBandPart": like("[...] -> [...]"),
     "OneHot": each(_one_hot, at_least(0, "a depth", 1)),
     "Pack": _pack,
-    "Reshape": each(at_least(-1, "sizes", 1), _reshape),
+    "Reshape": each(at_least(-1, "sizes", 1), _reshape, _keeps_count),
     "Select": _select,
     "Shape ShapeN": _shapes,
     "Slice": each(at_least(0, "starts", 1), _slice),

@@ -151,9 +151,11 @@ def _broadcast_fault(op: Operation) -> str:
     if joint is None:
         return f"operands don't have broadcast-compatible shapes: {operands}"
     stated = op.result.type.shape
-    if stated is not None and len(shapes) < len(op.operands):
-        # An unranked operand may add axes, and stretch those of size 1.
-        stated, joint = stated[len(stated) - len(joint) :], tuple([None if n == 1 else n for n in joint])
+    if stated is not None and len(stated) >= len(joint):
+        # tf-opt lets the result have more axes.
+        stated = stated[len(stated) - len(joint) :]
+    if len(shapes) < len(op.operands):
+        joint = tuple([None if size == 1 else size for size in joint])
     return "" if shapes_compatible(stated, joint) else f"cannot broadcast {operands} to {op.result.type}"
 
 

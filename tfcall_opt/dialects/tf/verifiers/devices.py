@@ -7,7 +7,7 @@ from math import prod
 from tfcall_opt.dialects.tf.shapes.site import Site, sure
 from tfcall_opt.dialects.tf.shapes.sizes import equal_shape, equal_size, expect
 from tfcall_opt.dialects.tf.types import is_resource, plain_element
-from tfcall_opt.dialects.tf.verifiers.checks import Check
+from tfcall_opt.dialects.tf.verifiers.checks import Check, by_shape_rule
 from tfcall_opt.dialects.upstream.func.ops import referenced_signature
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.spelling import Attribute
@@ -129,6 +129,7 @@ CHECKS: dict[str, Check] = {
     "SetStaticDimensionBounds": _bounds,
     "TPUExecuteAndUpdateVariables": _variable_indices,
     "TPUPartitionedInputV2": _partitioned_input,
+    "XlaBroadcastHelper XlaSetDynamicDimensionSize": by_shape_rule,
     "XlaConvV2": _convolution,
     "XlaReduceWindow": _window(2, 3, 4, 5, padding=6),
     "XlaSelectAndScatter": _window(1, 2, padding=3),

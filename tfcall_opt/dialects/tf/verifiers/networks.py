@@ -30,7 +30,9 @@ from tfcall_opt.dialects.tf.verifiers.checks import (
 def _batch_matmul(op: Site) -> None:
     """The inner sizes are not compared."""
     first, second = op.shape(0), op.shape(1)
-    batch = (equal_shape if op.name == "BatchMatMul" else broadcast)(first[:-2], second[:-2])
+    if op.name == "BatchMatMul" and len(first) == len(second):
+        equal_shape(first[:-2], second[:-2])
+    batch = broadcast(first[:-2], second[:-2])
     rows, columns = first[-1 if op.attribute("adj_x") else -2], second[-2 if op.attribute("adj_y") else -1]
     gives(op, (*sure(batch), rows, columns))
 
@@ -43,6 +45,7 @@ def _windows(op: Site) -> None:
     rank = 5 if op.name == "Conv3D" else 4
     for index in (1, 2) if "Backprop" in op.name else (0, 1):
         op.shape(index, rank)
+    gives(op, (UNKNOWN,) * rank)
     for name in ("strides", "dilations"):
         steps = op.attribute(name)
         expect(
@@ -54,10 +57,19 @@ def _windows(op: Site) -> None:
         expect(fits, f"needs {2 * rank} numbers in 'explicit_paddings', and none negative")
 
 
+def _convolution(op: Site) -> None:
+    (operands_by_shape_rule if known(op.operands[1].shape) is None else by_shape_rule)(op)
+
+
 def _blocks(op: Site) -> None:
     count = equal_size(op.shape(1, 1)[0], op.shape(2, 2)[0])
     equal_size(op.shape(2, 2)[1], 2)
     op.shape(0, min_rank=1 + (count if isinstance(count, int) else 0))
+
+
+def _static_blocks(op: Site) -> None:
+    if all(known(shape) is not None for shape in op.shapes[1:]):
+        _blocks(op)
 
 
 def _batch_to_space(op: Site) -> None:
@@ -118,10 +130,10 @@ def _factored_sizes(op: Site) -> None:
 CHECKS: dict[str, Check] = {
     "BatchMatMul BatchMatMulV2": _batch_matmul,
     "BatchToSpace": each(at_least(0, "crops", 1), _batch_to_space),
-    "BatchToSpaceND": _blocks,
+    "BatchToSpaceND": _static_blocks,
     "BiasAdd": each(_has_channels, operands_by_shape_rule),
     "BiasAddGrad": _has_channels,
-    "Conv2D Conv3D": each(_windows, by_shape_rule),
+    "Conv2D Conv3D": each(_windows, _convolution),
     "Conv2DBackpropInput": _windows,
     "DataFormatVecPermute": _permuted_vector,
     "Einsum": _einsum,
@@ -130,7 +142,9 @@ CHECKS: dict[str, Check] = {
     "FakeQuantWithMinMaxVarsPerChannel": each(_bit_count, like("[... c] [c] [c] ->")),
     "Qr": _factored_sizes,
     "SoftmaxCrossEntropyWithLogits": _cross_entropy,
-    "SpaceToBatchND": each(_blocks, at_least(1, "blocks", 1), at_least(0, "paddings", 2)),
+    "SpaceToBatchND": each(
+        _blocks, at_least(1, "blocks", 1), at_least(0, "paddings", 2), operands_by_shape_rule
+    ),
     "SparseSoftmaxCrossEntropyWithLogits": like("[n ?] [n] ->"),
     """UniformDequantize UniformQuantize UniformQuantizedAdd UniformQuantizedClipByValue
     UniformQuantizedConvolution UniformQuantizedConvolutionHybrid UniformQuantizedDot
