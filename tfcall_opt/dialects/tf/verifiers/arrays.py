@@ -206,13 +206,14 @@ def _holds_one_type(op: Site) -> None:
     expect(held_type(op.op.result.type), "needs the type of its result to state the one type that it holds")
 
 
+def _handle(op: Site) -> None:
+    """Unlike tf-opt, we can do with a handle that does not state what it holds."""
+    element = element_of([*op.op.operands, *op.op.results][0].type)
+    expect(not isinstance(element, TfType) or len(element.subtypes) <= 1, "needs a handle to one tensor")
+
+
 def _variable_shape(op: Site) -> None:
-    handle = op.operands[0]
-    element = element_of(handle.type)
-    expect(may_be_equal((product(handle.shape or ()),), (1,)), "takes exactly one handle")
-    expect(
-        not isinstance(element, TfType) or len(element.subtypes) <= 1, "takes a handle that holds one type"
-    )
+    expect(may_be_equal((product(op.operands[0].shape or ()),), (1,)), "takes exactly one handle")
     by_shape_rule(op)
 
 
@@ -224,7 +225,7 @@ CHECKS: dict[str, Check] = {
     "ConcatOffset": _concat_offset,
     "Cumprod Cumsum CumulativeLogsumexp": each(_axes_in_range, by_shape_rule),
     "DynamicStitch": _stitch,
-    "EmptyTensorList TensorListReserve VarHandleOp": _holds_one_type,
+    "EmptyTensorList TensorListReserve": _holds_one_type,
     "GatherV2": _gather,
     "MatrixBandPart": like("[...] -> [...]"),
     "OneHot": each(_one_hot, at_least(0, "a depth", 1)),
@@ -243,5 +244,6 @@ CHECKS: dict[str, Check] = {
     "UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd UnsortedSegmentSum": each(
         at_least(0, "a number of segments", 2), operands_by_shape_rule
     ),
-    "VariableShape": _variable_shape,
+    "VarHandleOp": _handle,
+    "VariableShape": each(_handle, _variable_shape),
 }
