@@ -15,6 +15,11 @@ class Inliner(InliningPass, name="inline"):
 
     def run(self, module: Operation) -> None:
         self.warn_of_unmatched_globs(module)
+        if self.lift_graphs and "tf_executor" in self.context.dialects:
+            # Only now, so that inlining plain functions loads less.
+            from tfcall_opt.transforms.unrun import drop_unrun_effects
+
+            drop_unrun_effects(module, self.context, lifts_branches=False)
         options = self.inline_options()._replace(follows_mlir=True)
         inliner = schedule.Inliner(module, self.context, options, self.current_run.log)
         inliner.run()

@@ -2,11 +2,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tfcall_opt.dialects.tf.executor.islands import island_of
 from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, ISLAND, YIELD
 from tfcall_opt.dialects.tf.executor.pruning import unfetched_nodes
-from tfcall_opt.ir.builder import Builder
-from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.pipeline.base import Pass
 
 
@@ -44,10 +43,8 @@ def _merge(islands: Sequence[Operation]) -> None:
                 handed_out.append((result, value))
         end.erase()
         body.splice(island.body, None)
-    location = islands[0].location
-    Builder(body, None, location).create(YIELD, [value for _, value in handed_out])
-    types = [*[result.type for result, _ in handed_out], CONTROL]
-    merged = Builder.before(islands[0]).create(ISLAND, (), types, regions=[Region(body)])
+    merged = island_of(body, [value for _, value in handed_out], (), islands[0].location)
+    merged.insert_before(islands[0])
     for (old, _), new in zip(handed_out, merged.results, strict=False):
         old.replace_uses(new)
     for island in islands:

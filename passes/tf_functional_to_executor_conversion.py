@@ -1,8 +1,8 @@
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, FETCH, GRAPH, ISLAND, YIELD
-from tfcall_opt.ir.builder import Builder
-from tfcall_opt.ir.core import Block, Operation, Region
+from tfcall_opt.dialects.tf.executor.islands import graph_of, island_of
+from tfcall_opt.dialects.tf.executor.ops import GRAPH
+from tfcall_opt.ir.core import Block, Operation
 from tfcall_opt.pipeline.base import Pass
 
 
@@ -18,12 +18,9 @@ class FunctionalToExecutor(Pass, name="tf-functional-to-executor-conversion", an
             return
         if len(ops) == 1 and ops[0].info is GRAPH:
             return
-        location, types, work, nodes = function.location, end.operand_types, Block(), Block()
+        work, nodes = Block(), Block()
         for op in ops:
             work.append(op)
-        Builder(work, None, location).create(YIELD, end.operands)
-        build = Builder(nodes, None, location)
-        island = build.create(ISLAND, (), [*types, CONTROL], regions=[Region(work)])
-        build.create(FETCH, island.results[:-1] or island.results)
-        graph = Builder.before(end).at(location).create(GRAPH, (), types, regions=[Region(nodes)])
-        end.set_operands(graph.results)
+        island = nodes.append(island_of(work, end.operands, (), function.location))
+        graph = graph_of(nodes, island.results[:-1] or island.results, function.location)
+        end.set_operands(graph.insert_before(end).results)

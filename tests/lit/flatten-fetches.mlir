@@ -52,11 +52,13 @@ func.func @one_node(%x: tensor<!tf_type.string>) -> tensor<!tf_type.string> attr
 // CHECK-NEXT: "tf.Const"
 // CHECK-NEXT: "tf.RandomUniform"
 // CHECK-NEXT: "tf.RandomUniform"
+// CHECK-NEXT: "tf.Assert"
 // CHECK-NEXT: return
 module attributes {tf_saved_model.semantics} {
-  func.func @serve() attributes {tf_saved_model.exported_names = ["serve"]} {
+  func.func @serve(%v: tensor<i1> {tf_saved_model.index_path = [0]}) attributes {tf_saved_model.exported_names = ["serve"]} {
     %0 = "tf.PartitionedCall"() {f = @draw} : () -> tensor<f32>
     %1 = "tf.PartitionedCall"() {f = @draw} : () -> tensor<f32>
+    "tf.Assert"(%v, %0, %1) : (tensor<i1>, tensor<f32>, tensor<f32>) -> ()
     return
   }
   func.func private @draw() -> tensor<f32> {

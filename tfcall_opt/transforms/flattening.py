@@ -10,14 +10,18 @@ from tfcall_opt.analysis.callgraph import functions_in
 from tfcall_opt.dialects.tf.calls import call_launched_function, carried_attributes
 from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
 from tfcall_opt.dialects.tf.patterns.control_flow import resolve_constant_branches
+from tfcall_opt.dialects.tf.patterns.readers import FOR_READERS
 from tfcall_opt.inline.decisions import DecisionLog
 from tfcall_opt.inline.schedule import InlineOptions, Inliner
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic
+from tfcall_opt.ir.locations import UNKNOWN
 from tfcall_opt.ir.symbols import has_body, symbol_name
+from tfcall_opt.pipeline.base import option
 from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.pipeline.inlining import InliningPass
+from tfcall_opt.pipeline.spec import PassSpec, Pipeline, RawOption
 from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
 from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
 from tfcall_opt.transforms.branches import ConstantBranches
@@ -31,6 +35,7 @@ _NOTHING_PUBLIC = (
     "no function was public, so nothing is left; remove `private` from the functions to keep,"
     " or give the SavedModel's folder itself as the input"
 )
+_KEEPING_FORMS = Pipeline([PassSpec("canonicalize", {"keep-forms": RawOption("true", ("true",), UNKNOWN)})])
 
 
 class Flattened(NamedTuple):
@@ -47,7 +52,8 @@ def flatten(
     Without `options`, as `--flatten` does by default.
     """
     context.forget_analyses()
-    options = options or InlineOptions(partial(canonicalize, context=context, options=GreedyOptions()))
+    gentle = GreedyOptions(patterns=(FOR_READERS,))
+    options = options or InlineOptions(partial(canonicalize, context=context, options=gentle))
     options = options._replace(
         simplify=partial(_clean_up, context=context, options=options),
         branches=ConstantBranches(context, folds=options.canonicalizes),
@@ -115,6 +121,8 @@ class FlatteningPass(InliningPass):
     """The base of the passes that take the options of `--flatten`."""
 
     works_on: ClassVar[Sequence[str]] = ()
+
+    default_pipeline: Pipeline = option(_KEEPING_FORMS, "The clean-up between rounds; empty for none.")
 
     def begins_by_lifting(self) -> bool:
         return self.lift_graphs

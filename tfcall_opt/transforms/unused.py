@@ -1,6 +1,8 @@
-"""Removing the ops that no result and no effect needs."""
+"""The ops that no result and no effect needs."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 from tfcall_opt.analysis.effects import effects_of, is_structural
 from tfcall_opt.ir.context import Context
@@ -10,12 +12,19 @@ from tfcall_opt.ir.core import Block, Operation
 _RANDOM = {"tf.RandomUniform", "tf.RandomUniformInt", "tf.RandomStandardNormal", "tf.TruncatedNormal"}
 
 
+def unused_ops(block: Block, must_run: Callable[[Operation], bool]) -> dict[Operation, None]:
+    """Last first."""
+    unused: dict[Operation, None] = {}
+    gone: set[Operation] = set()
+    for op in reversed(block):
+        is_used = any(user not in gone for result in op.results for user, _ in result.uses)
+        if not is_used and not is_structural(op) and not must_run(op):
+            unused[op] = None
+            gone.update(op.walk())
+    return unused
+
+
 def erase_unused_ops(block: Block, context: Context) -> None:
     """Unlike canonicalizing, this goes by all that is known of effects, and rewrites nothing."""
-    for op in reversed(block):
-        if not op.is_used() and not is_structural(op) and not _must_run(op, context):
-            op.erase()
-
-
-def _must_run(op: Operation, context: Context) -> bool:
-    return op.name not in _RANDOM and effects_of(op, context).may_write
+    for op in unused_ops(block, lambda op: op.name not in _RANDOM and effects_of(op, context).may_write):
+        op.erase()

@@ -10,6 +10,7 @@ from tfcall_opt.analysis.effects import function_effects, is_removable
 from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
 from tfcall_opt.dialects.tf.executor.ops import ISLAND, data_operands
 from tfcall_opt.dialects.tf.ops import build_cast, build_constant, tf
+from tfcall_opt.dialects.tf.state.aliases import separate_states
 from tfcall_opt.dialects.upstream.func.editing import outline, replace_in
 from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.attributes import FALSE, TRUE, UNIT, ArrayAttr, IntegerAttr
@@ -25,8 +26,8 @@ from tfcall_opt.ir.symbols import has_body, reference_to, symbol_name
 from tfcall_opt.ir.types import I32, TensorType, Type
 from tfcall_opt.transforms.lifting import fetches_nothing, prune_graphs
 from tfcall_opt.transforms.v1_graphs.gates import split_graph
-from tfcall_opt.transforms.v1_graphs.islands import MERGE
 from tfcall_opt.transforms.v1_graphs.nesting import Conditional, Loop, Step, arrange
+from tfcall_opt.transforms.v1_graphs.nodes import MERGE
 from tfcall_opt.transforms.v1_graphs.scopes import UnstructuredError
 
 _INDEX = TensorType((), I32)
@@ -41,7 +42,7 @@ class Functionalized(NamedTuple):
 
 def functionalize(module: Operation, context: Context) -> Functionalized:
     """Replace each graph with v1 control flow by plain ops. Of one that is in doubt, a part may stay."""
-    made, remarks = 0, []
+    made, remarks = 0, list[Diagnostic]()
     if any(map(v1_control_flow, module.find("tf_executor.graph"))):
         prune_graphs(module, context)
         for function in filter(has_body, functions_in(module)):
@@ -80,6 +81,10 @@ class _Builder:
         self._add(steps, block)
         fetched = data_operands(graph.body.terminator)
         results = [self._as(value, value.type, block, graph.location) for value in fetched]
+        end = Builder(block, None, graph.location).create(RETURN, results)
+        separate_states(block.ops())
+        results = [*end.operands]
+        end.erase()
         for op in block.ops():
             op.insert_before(graph)
         graph.replace_with(results)
@@ -169,6 +174,7 @@ class _Builder:
     def _finished(self, body: Block, results: Sequence[Value], location: Location) -> Region:
         """Without its pivots, and with constants of its own."""
         Builder(body, None, location).create(RETURN, results)
+        separate_states(body.ops())
         for op in reversed(body):
             if not op.is_used() and (op.name == "tf.NoOp" or is_removable(op, self._context)):
                 op.erase()

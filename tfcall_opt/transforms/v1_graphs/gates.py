@@ -10,10 +10,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from tfcall_opt.analysis.callgraph import components
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, FETCH, GRAPH, ISLAND, SOURCE, data_operands
-from tfcall_opt.ir.builder import Builder
-from tfcall_opt.ir.core import Block, Operation, Region, Value
-from tfcall_opt.transforms.v1_graphs.islands import (
+from tfcall_opt.dialects.tf.executor.islands import graph_of
+from tfcall_opt.dialects.tf.executor.ops import CONTROL, FETCH, ISLAND, SOURCE, data_operands
+from tfcall_opt.dialects.tf.state.aliases import holds_changing_memory
+from tfcall_opt.ir.core import Block, Operation, Value
+from tfcall_opt.transforms.v1_graphs.nodes import (
     ENTER,
     EXIT,
     LOOP_CONDITION,
@@ -95,6 +96,8 @@ class Gates:
 
 def split_graph(graph: Operation) -> int:
     """Returns how many nodes were lifted."""
+    if holds_changing_memory(graph):
+        return 0
     *nodes, fetch = graph.body.ops()
     gates = Gates(nodes)
     inputs = {node: inputs_of(node) for node in nodes}
@@ -146,9 +149,7 @@ def _move_to_own_graph(group: list[Operation], graph: Operation) -> None:
     leaving = {
         value: uses for value in results if (uses := [use for use in value.uses if use[0] not in inside])
     }
-    build = Builder.before(graph)
-    Builder(body, None, graph.location).create(FETCH, [*leaving, *controls])
-    own = build.create(GRAPH, (), [value.type for value in leaving], regions=[Region(body)])
+    own = graph_of(body, [*leaving, *controls], graph.location).insert_before(graph)
     for result, uses in zip(own.results, leaving.values(), strict=True):
         for user, index in uses:
             user.set_operand(index, result)

@@ -10,7 +10,7 @@ from tfcall_opt.analysis.effects import effects_of
 from tfcall_opt.dialects.tf.executor.ops import ISLAND, SINK, SOURCE, data_operands
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
-from tfcall_opt.transforms.v1_graphs.islands import ENTER, EXIT, LOOP_CONDITION, MERGE, SWITCHES, origin
+from tfcall_opt.transforms.v1_graphs.nodes import ENTER, EXIT, LOOP_CONDITION, MERGE, SWITCHES, origin
 from tfcall_opt.transforms.v1_graphs.scopes import Level, Scope, Scopes, UnstructuredError, is_loop_variable
 
 
@@ -73,7 +73,7 @@ class _Arranger:
 
         # A stage ends with its conditionals and loops. Those of one stage need nothing of each other.
         stages: dict[Operation, int] = {}
-        parts: dict[tuple[int, bool, object], list[Operation]] = {}
+        parts: dict[tuple[int, bool, Value | str | None], list[Operation]] = {}
         for first, *others in components(members, awaited):
             if others:
                 raise UnstructuredError(first, "is in a branch or loop that needs its own result")

@@ -9,7 +9,7 @@ from tfcall_opt.dialects.tf.executor.ops import CONTROL, ISLAND, SINK, SOURCE, d
 from tfcall_opt.dialects.tf.types import is_reference
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import element_of
-from tfcall_opt.transforms.v1_graphs.islands import (
+from tfcall_opt.transforms.v1_graphs.nodes import (
     ENTER,
     EXIT,
     LOOP_CONDITION,

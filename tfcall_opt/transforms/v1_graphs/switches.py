@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfcall_opt.dialects.tf.executor.islands import identity_island, island_of
 from tfcall_opt.dialects.tf.executor.ops import (
     FETCH,
     SINK,
@@ -11,17 +12,15 @@ from tfcall_opt.dialects.tf.executor.ops import (
 from tfcall_opt.dialects.tf.ops import build_constant
 from tfcall_opt.dialects.tf.types import is_reference
 from tfcall_opt.ir.builder import Builder
-from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.types import I32, TensorType, element_of
 from tfcall_opt.rewrite.folding import constant_int
-from tfcall_opt.transforms.v1_graphs.islands import (
+from tfcall_opt.transforms.v1_graphs.nodes import (
     MERGE,
     SWITCHES,
     controls_of,
-    forwarding_island,
     inputs_of,
-    new_island,
     origin,
 )
 
@@ -101,14 +100,14 @@ def _drop_dead_inputs(node: Operation, dead_values: set[Value]) -> None:
     if node.info is not MERGE or len(live) != 1 or len(data) == 1:
         return
     # A Merge runs although a control edge is dead, and no other node does.
-    merged = node if controls_of(node) else forwarding_island(node, live[0], node.result.type, [])
+    merged = node
+    if not controls_of(node):
+        merged = identity_island(live[0], node.result.type, (), node.location).insert_before(node)
     if node.results[1].uses:
-        index, build = new_island(
-            Builder.after(node).at(node.location), [merged.results[-1]], [node.results[1].type]
-        )
-        constant = DenseAttr.of(TensorType((), I32), [data.index(live[0])])
-        index.body.terminator.set_operands([build_constant(build, constant, node.results[1].type)])
-        node.results[1].replace_uses(index.result)
+        body, constant = Block(), DenseAttr.of(TensorType((), I32), [data.index(live[0])])
+        index = build_constant(Builder(body, None, node.location), constant, node.results[1].type)
+        island = island_of(body, [index], merged.results[-1:], node.location)
+        node.results[1].replace_uses(island.insert_before(node.next or node).result)
     if merged is not node:
         node.result.replace_uses(merged.result)
         node.results[-1].replace_uses(merged.results[-1])
@@ -120,7 +119,7 @@ def _forward(switch: Operation, side: int) -> None:
     data, selector = switch.operands[:2]
     source = selector.op if selector.block is switch.block else None
     controls = [*controls_of(switch), *([source.results[-1]] if source else ())]
-    island = forwarding_island(switch, data, switch.results[side].type, controls)
+    island = identity_island(data, switch.results[side].type, controls, switch.location).insert_before(switch)
     switch.results[side].replace_uses(island.result)
     switch.results[-1].replace_uses(island.results[-1])
     switch.erase()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from tfcall_opt.analysis.effects import effects_of
+from tfcall_opt.dialects.tf.executor.edges import may_be_expanded
 from tfcall_opt.dialects.tf.executor.ops import FETCH, ISLAND, data_operands, wrapped_op
+from tfcall_opt.dialects.tf.patterns.matching import takes_any_shape
 from tfcall_opt.dialects.tf.traits import HINTS, IDENTITIES
 from tfcall_opt.dialects.tf.types import is_reference
 from tfcall_opt.ir.cloning import clone_op
@@ -11,8 +13,7 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import element_of
 from tfcall_opt.rewrite.folding import is_elided
-from tfcall_opt.transforms.simplify.idle import takes_any_shape
-from tfcall_opt.transforms.v1_graphs.islands import ENTER, MERGE, SWITCHES, controls_of, inputs_of
+from tfcall_opt.transforms.v1_graphs.nodes import ENTER, MERGE, SWITCHES, controls_of, inputs_of
 
 
 def tidy_graph(graph: Operation, context: Context) -> None:
@@ -57,6 +58,16 @@ def _relayed(island: Operation) -> list[Value] | None:
     return None if any(is_reference(element_of(value.type)) for value in only.operands) else only.operands
 
 
+def _is_one_node(island: Operation) -> bool:
+    op = wrapped_op(island)
+    return op is not None and not may_be_expanded(op)
+
+
+def _runs_functions(node: Operation) -> bool:
+    """Then to wait for it is not the same as to wait for one of its results."""
+    return node.info is ISLAND and any(map(may_be_expanded, node.body))
+
+
 def _drop_implied_controls(island: Operation) -> None:
     """Waiting for a node adds nothing to taking its result, or the value that it only hands on."""
     taken = {*inputs_of(island)} if island.operands else set()
@@ -65,12 +76,12 @@ def _drop_implied_controls(island: Operation) -> None:
         source = control.op
         if source is None or source.info is not ISLAND:
             return False
-        if (wrapped_op(source) or _relayed(source)) and not taken.isdisjoint(source.results[:-1]):
+        if (_is_one_node(source) or _relayed(source)) and not taken.isdisjoint(source.results[:-1]):
             return True
         values = None if source.operands else _relayed(source)
         return bool(values) and taken.issuperset(values or ())
 
-    if taken and (wrapped_op(island) or _relayed(island)):
+    if taken and (_is_one_node(island) or _relayed(island)):
         island.set_operands([control for control in island.operands if not is_implied(control)])
 
 
@@ -86,7 +97,7 @@ def _skip_relay(island: Operation) -> bool:
     ]
     waiters = [*dict.fromkeys(control.users())]
     # Only a node after a Switch can say which side was taken, and a Merge is not killed by a control edge.
-    if waiters and source is not None and source.info in SWITCHES:
+    if waiters and source is not None and (source.info in SWITCHES or _runs_functions(source)):
         return False
     if island.operands and any(node.info in (MERGE, FETCH) for node in takers):
         return False

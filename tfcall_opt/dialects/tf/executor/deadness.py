@@ -7,11 +7,10 @@ a node's place without one of those inputs needs a control edge instead.
 from __future__ import annotations
 
 from tfcall_opt.analysis.guards import GUARDS, Guard
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, FETCH, ISLAND, YIELD, tf_executor, wrapped_op
-from tfcall_opt.dialects.tf.ops import tf
+from tfcall_opt.dialects.tf.executor.islands import identity_island
+from tfcall_opt.dialects.tf.executor.ops import FETCH, ISLAND, YIELD, tf_executor, wrapped_op
 from tfcall_opt.dialects.tf.types import without_reference
-from tfcall_opt.ir.builder import Builder
-from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import TensorType
 
 
@@ -63,10 +62,8 @@ class _IslandGuard:
             if watched is value:
                 return pivot.results[-1]
             pivot = pivot.next
-        type, body = TensorType(type.shape, without_reference(type.element)), Block()
-        build = Builder(body, None, node.location)
-        build.create(YIELD, build.create(tf.op("Identity"), [value], [type]).results)
-        return Builder.after(node).create(ISLAND, (), [type, CONTROL], regions=[Region(body)]).results[-1]
+        plain = TensorType(type.shape, without_reference(type.element))
+        return identity_island(value, plain, (), node.location).insert_before(node.next or node).results[-1]
 
 
 def _awaited_by_all(island: Operation) -> set[Value]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from tfcall_opt.dialects.tf.executor.joining import BareNodes, add_island, body_around
+from tfcall_opt.dialects.tf.executor.islands import body_around
+from tfcall_opt.dialects.tf.executor.joining import BareNodes, add_island
 from tfcall_opt.dialects.tf.executor.ops import (
     CONTROL,
     FETCH,

@@ -22,11 +22,18 @@ def island_of(
     return Operation(ISLAND, controls, types, NO_ATTRIBUTES, location, (Region(body),))
 
 
-def island_around(op: Operation, controls: Iterable[Value] = ()) -> Operation:
-    """For an op whose results have no uses yet."""
+def body_around(op: Operation) -> Region:
+    """That of an island which wraps `op`."""
     body = Block()
     body.insert(op, None)
-    return island_of(body, op.results, controls, op.location)
+    body.insert(Operation(YIELD, op.results, (), NO_ATTRIBUTES, op.location), None)
+    return Region(body)
+
+
+def island_around(op: Operation, controls: Iterable[Value] = ()) -> Operation:
+    """For an op whose results have no uses yet."""
+    types = [*[result.type for result in op.results], CONTROL]
+    return Operation(ISLAND, controls, types, NO_ATTRIBUTES, op.location, (body_around(op),))
 
 
 def wrap_in_place(op: Operation, controls: Iterable[Value], before: Operation) -> Operation:

@@ -1,35 +1,24 @@
 """Reading a graph as one island, for a pipeline that begins by lifting it.
 
 An island for each node would triple the ops to build, verify and take apart again. So the nodes of repeated
-lines are read without theirs. They get them after all, unless lifting would keep every node.
+lines are read without theirs. They get them after all, unless lifting would keep every node,
+whichever of the graph's results are used.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tfcall_opt.dialects.tf.executor.islands import island_around, island_of
 from tfcall_opt.dialects.tf.executor.ops import CONTROL, FETCH, ISLAND, YIELD, data_operands, wrapped_op
-from tfcall_opt.ir.attributes import NO_ATTRIBUTES
+from tfcall_opt.dialects.tf.executor.pruning import Outline, edges_decide_effects
+from tfcall_opt.dialects.tf.state.aliases import separate_states
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.syntax.parser import Parser
 
 
-def body_around(op: Operation) -> Region:
-    """The body of an island that wraps `op`."""
-    block = Block()
-    block.insert(op, None)
-    block.insert(Operation(YIELD, op.results, (), NO_ATTRIBUTES, op.location), None)
-    return Region(block)
-
-
 def add_island(op: Operation, block: Block) -> Sequence[Value]:
-    return block.insert(_island_around(op), None).results
-
-
-def _island_around(op: Operation) -> Operation:
-    """For an op with at most one result."""
-    types = (op.results[0].type, CONTROL) if op.results else (CONTROL,)
-    return Operation(ISLAND, (), types, NO_ATTRIBUTES, op.location, (body_around(op),))
+    return block.insert(island_around(op), None).results
 
 
 class BareNodes:
@@ -50,7 +39,7 @@ class BareNodes:
     def settle(self, region: Region) -> None:
         """Make the graph valid. It is one block that ends with a fetch."""
         *nodes, fetch = region.blocks[0].ops()
-        if self._can_join(nodes, fetch):
+        if self._can_join(nodes, fetch) and not self._needs_edges(nodes, fetch):
             self._join(nodes, fetch, region)
         else:
             self._give_islands()
@@ -78,6 +67,17 @@ class BareNodes:
                 return False
         return bool(nodes) and defined.issuperset(fetch.operands[len(data_operands(fetch)) :])
 
+    def _needs_edges(self, nodes: list[Operation], fetch: Operation) -> bool:
+        fetched, outlines = {*fetch.operands}, []
+        for node in nodes:
+            control = self.controls.get(node)
+            op, control = (node, control) if control else (node.body.ops()[0], node.results[-1])
+            if control.uses or op.info.effects != "none" or op.attrs.symbols:
+                outlines.append(
+                    Outline(op.info, bool(op.attrs.symbols), bool(control.uses), control in fetched)
+                )
+        return edges_decide_effects(outlines, len(data_operands(fetch)))
+
     def _join(self, nodes: list[Operation], fetch: Operation, region: Region) -> None:
         for node in nodes:
             if node not in self.controls:
@@ -87,10 +87,9 @@ class BareNodes:
                 node.results[0].uses = dict.fromkeys(reversed(uses))
         data, body = data_operands(fetch), region.take_blocks()[0]
         fetch.detach()
-        body.append(Operation(YIELD, data, location=fetch.location))
-        types = [*[value.type for value in data], CONTROL]
-        island = Operation(ISLAND, (), types, location=fetch.location, regions=[Region(body)])
+        island = island_of(body, data, (), fetch.location)
         fetch.set_operands(island.results)
+        separate_states(body.ops())
         region.insert([graph := Block()])
         graph.append(island)
         graph.append(fetch)
@@ -102,7 +101,7 @@ class BareNodes:
             uses = [result.uses for result in (*op.results, control)]
             for result in op.results:
                 result.uses = {}
-            for result, taken in zip(block.insert(_island_around(op), following).results, uses, strict=True):
+            for result, taken in zip(block.insert(island_around(op), following).results, uses, strict=True):
                 result.uses = taken
                 for user, index in taken:
                     user.operands[index] = result

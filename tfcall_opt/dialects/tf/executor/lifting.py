@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tfcall_opt.dialects.tf.executor.ops import FETCH, GRAPH, ISLAND, tf_executor
+from tfcall_opt.dialects.tf.state.aliases import separate_states
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Reason
 from tfcall_opt.ir.core import Operation, Region
 
@@ -24,6 +25,7 @@ def lift(graph: Operation) -> None:
     assert block is not None
     nodes = graph.body
     *islands, fetch = nodes.ops()
+    lifted = []
     for island in islands:
         body = island.regions[0].blocks[0]
         end, op = body.last, body.first
@@ -34,10 +36,12 @@ def lift(graph: Operation) -> None:
             island.results[index].replace_uses(value)
         while op is not end and op is not None:
             following, op.block = op.next, None
-            block.insert(op, graph)
+            lifted.append(block.insert(op, graph))
             op = following
         island.block = end.block = None
     nodes.first, fetch.prev = fetch, None
+    if len(islands) > 1:
+        separate_states([*lifted, fetch])
     graph.replace_with(fetch.operands[: len(graph.results)])
 
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from tfcall_opt.analysis.effects import effects_of
+from tfcall_opt.dialects.tf.executor.edges import EffectOrder
+from tfcall_opt.dialects.tf.executor.islands import identity_island, wrap_in_place
 from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, ISLAND, YIELD, wrapped_op
-from tfcall_opt.dialects.tf.ops import tf
-from tfcall_opt.ir.builder import Builder
+from tfcall_opt.dialects.tf.executor.ops import wrapped_op
+from tfcall_opt.dialects.tf.state.ordering import ordered_effects_in
 from tfcall_opt.ir.context import Context
-from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import TensorType
 
 
@@ -23,31 +21,19 @@ def split_islands(graph: Operation, context: Context) -> None:
 
 
 def _split(island: Operation, context: Context) -> None:
-    """The ops with effects form a chain of control edges, and all that used the island waits for its end."""
-    *ops, end = island.body.ops()
-    controls = island.operands
-    for op in ops:
-        is_ordered = effects_of(op, context).may_read
-        node = _wrap(op, controls if is_ordered else (), island)
-        controls = node.results[-1:] if is_ordered else controls
-    for result, value in zip(island.results, end.operands, strict=False):
+    """Its effects wait for what the island did, and all that used the island waits for them."""
+    order, found = EffectOrder(), ordered_effects_in(island.body, context)
+    edges = {op: order.add(op, effects) for op, effects in found.items()}
+    done: dict[Operation, Value] = {}
+    for op, awaited in edges.items():
+        controls = [done[other] for other in awaited] or island.operands * found[op].may_read
+        done[op] = wrap_in_place(op, controls, island).results[-1]
+    controls = [done[op] for op in (*order.last_write, *order.open_reads)] or island.operands
+    for result, value in zip(island.results, island.body.terminator.operands, strict=False):
         if controls and controls != (value.op.results[-1:] if value.op else []):
-            identity = Builder(None, None, island.location).create(tf.op("Identity"), [value], [value.type])
-            result.replace_uses(_wrap(identity, controls, island).result)
-        else:
-            result.replace_uses(value)
-    done = island.results[-1]
-    for user in dict.fromkeys(done.users()):
-        user.set_operands([new for old in user.operands for new in (controls if old is done else [old])])
+            value = identity_island(value, value.type, controls, island.location).insert_before(island).result
+        result.replace_uses(value)
+    token = island.results[-1]
+    for user in dict.fromkeys(token.users()):
+        user.set_operands([new for old in user.operands for new in (controls if old is token else [old])])
     island.erase()
-
-
-def _wrap(op: Operation, controls: Sequence[Value], before: Operation) -> Operation:
-    body = Block()
-    build = Builder.before(before).at(op.location)
-    node = build.create(ISLAND, controls, [*op.result_types, CONTROL], regions=[Region(body)])
-    for inner, outer in zip(op.results, node.results, strict=False):
-        inner.replace_uses(outer)
-    body.append(op)
-    Builder(body, None, op.location).create(YIELD, op.results)
-    return node

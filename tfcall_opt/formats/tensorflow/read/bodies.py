@@ -4,19 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, FETCH, GRAPH, ISLAND, SINK, SOURCE, TOKEN, YIELD
-from tfcall_opt.dialects.tf.types import is_reference
-from tfcall_opt.formats.tensorflow.definitions import EXECUTOR_OPS, plain_element
+from tfcall_opt.dialects.tf.executor.islands import graph_of, island_around, island_of
+from tfcall_opt.dialects.tf.executor.ops import CONTROL, SINK, SOURCE, TOKEN
+from tfcall_opt.dialects.tf.executor.pruning import Outline, edges_decide_effects
+from tfcall_opt.dialects.tf.types import is_reference, plain_element
+from tfcall_opt.formats.tensorflow.definitions import EXECUTOR_OPS
 from tfcall_opt.formats.tensorflow.read.stored import SourceNode, Tensor
 from tfcall_opt.formats.tensorflow.read.templates import Template, Templates
-from tfcall_opt.ir.attributes import NO_ATTRIBUTES
-from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.types import I1, I32, TensorType, Type, shapes_compatible
 
 
-def can_lift(nodes: Iterable[SourceNode]) -> bool:
-    return not any(node.op in EXECUTOR_OPS for node in nodes)
+def has_v1_control_flow(nodes: Iterable[SourceNode]) -> bool:
+    return any(node.op in EXECUTOR_OPS for node in nodes)
+
+
+def needs_edges(
+    templates: Templates, nodes: Sequence[SourceNode], targets: Sequence[SourceNode], result_count: int
+) -> bool:
+    awaited, results = {source for node in nodes for source in node.controls}, {*targets}
+    outlines = [
+        Outline(template.info, bool(template.attrs.symbols), node in awaited, node in results)
+        for node, template in zip(nodes, map(templates.of, nodes), strict=True)
+        if node in awaited or template.info.effects != "none" or template.attrs.symbols
+    ]
+    return edges_decide_effects(outlines, result_count)
 
 
 def output_indices(templates: Templates, tensor: Tensor, blamed: SourceNode | None = None) -> Sequence[int]:
@@ -91,11 +104,7 @@ class Body:
             if self.ops[node].info is SOURCE:
                 self._close_loop(node, self.ops[node])
         values = self.values(fetches)
-        self._block.append(Operation(FETCH, [*values, *map(self._control, targets)], location=location))
-        types = [value.type for value in values]
-        return outer.append(
-            Operation(GRAPH, (), types, NO_ATTRIBUTES, location, (Region(self._block),))
-        ).results
+        return outer.append(graph_of(self._block, [*values, *map(self._control, targets)], location)).results
 
     def _add_node(self, node: SourceNode, template: Template) -> None:
         info, attrs, location = template.info, template.attrs, node.location
@@ -107,7 +116,7 @@ class Body:
             op = holder = Operation(info, [*data, *map(self._control, node.controls)], types, attrs, location)
         else:
             op = Operation(info, self._operands(node, template), template.types, attrs, location)
-            holder = _island(op, op.results, [*map(self._control, node.controls)], location)
+            holder = island_around(op, [*map(self._control, node.controls)])
         self._block.insert(holder, None)
         self.ops[node], self._results[node], self._controls[node] = op, holder.results, holder.results[-1]
 
@@ -120,20 +129,9 @@ class Body:
     def _control(self, node: SourceNode) -> Value:
         """An argument has no control token, so an island that only hands it on lends it one."""
         if node not in self._controls:
-            relay = _island(None, [self._fed[node, 0 if node.op else ""]], [], node.location)
+            relay = island_of(Block(), [self._fed[node, 0 if node.op else ""]], [], node.location)
             self._controls[node] = self._block.append(relay).results[-1]
         return self._controls[node]
-
-
-def _island(
-    op: Operation | None, values: list[Value], controls: list[Value], location: Location
-) -> Operation:
-    block = Block()
-    if op:
-        block.insert(op, None)
-    block.insert(Operation(YIELD, values, (), NO_ATTRIBUTES, location), None)
-    types = [*[value.type for value in values], CONTROL]
-    return Operation(ISLAND, controls, types, NO_ATTRIBUTES, location, (Region(block),))
 
 
 def _executor_types(template: Template, data: list[Value]) -> list[Type]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from tfcall_opt.dialects.tf.signatures import ENTRY, TABLE_INITIALIZER, Ends
+from tfcall_opt.dialects.tf.state.ordering import has_lasting_effect, ordered_effects
 from tfcall_opt.dialects.tf.state.owners import owns_state
 from tfcall_opt.formats.tensorflow import conventions
 from tfcall_opt.formats.tensorflow.choice import STATED_DEFAULTS, ModelChoice
@@ -24,7 +25,6 @@ from tfcall_opt.formats.tensorflow.read.training import (
     set_placeholders,
 )
 from tfcall_opt.formats.tensorflow.read.undefined import type_undefined_ops
-from tfcall_opt.formats.tensorflow.write.ordering import has_lasting_effect, ordered_effects
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, UNIT
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from tfcall_opt.dialects.tf.types import ShapeAttr, is_resource
+from tfcall_opt.dialects.tf.saved_model import INITIALIZER_TYPE
+from tfcall_opt.dialects.tf.signatures import NAME
+from tfcall_opt.dialects.tf.state.aliases import separate_states
+from tfcall_opt.dialects.tf.types import ShapeAttr, is_resource, plain_element
 from tfcall_opt.dialects.upstream.builtin import MODULE
 from tfcall_opt.dialects.upstream.func.ops import FUNC, RETURN, signature_attributes
 from tfcall_opt.formats.tensorflow import conventions
 from tfcall_opt.formats.tensorflow.conventions import OUTPUT_SHAPES, strings_attribute
-from tfcall_opt.formats.tensorflow.definitions import OpList, plain_element
+from tfcall_opt.formats.tensorflow.definitions import OpList
 from tfcall_opt.formats.tensorflow.proto.schema import Message
 from tfcall_opt.formats.tensorflow.proto.tensors import element_from_dtype
 from tfcall_opt.formats.tensorflow.read import left_out
-from tfcall_opt.formats.tensorflow.read.bodies import Body, can_lift
+from tfcall_opt.formats.tensorflow.read.bodies import Body, has_v1_control_flow, needs_edges
 from tfcall_opt.formats.tensorflow.read.instances import instantiate_generic_functions
 from tfcall_opt.formats.tensorflow.read.stored import SourceGraph, SourceNode, Tensor
 from tfcall_opt.formats.tensorflow.read.templates import Templates, shapes_in
@@ -94,7 +97,7 @@ class Importer:
         context.adopt(self.module)
 
     def add_function(self, name: str, part: Cut, attrs: Mapping[str, Attribute]) -> tuple[Operation, Body]:
-        """If `lifted`, as plain ops, as far as v1 control flow allows."""
+        """If `lifted`, as plain ops, where those say all that the graph does."""
         block, location = Block(), NodeLocation(self.location.file, "", name)
         arguments = [block.add_argument(feed.type, feed.tensor[0].location) for feed in part.feeds]
         self._fed += [feed.tensor[0] for feed in part.feeds]
@@ -102,7 +105,10 @@ class Importer:
         type_undefined_ops(self.templates, part.nodes, fetched)
         fed = dict(zip([feed.tensor for feed in part.feeds], arguments, strict=True))
         body, tensors = Body(self.templates, block, fed), [fetch.tensor for fetch in part.fetches]
-        if self.lifted and can_lift(part.nodes):
+        is_plain = self.lifted and not has_v1_control_flow(part.nodes)
+        if is_plain and INITIALIZER_TYPE not in attrs:
+            is_plain = not needs_edges(self.templates, part.nodes, part.targets, len(tensors))
+        if is_plain:
             body.add_in_order(part.nodes)
             results = body.values(tensors)
         else:
@@ -110,6 +116,8 @@ class Importer:
         if len(results) != len(tensors):
             raise OptError("a function's result must be one tensor, not a list", location)
         block.append(Operation(RETURN, results, location=location))
+        if is_plain and INITIALIZER_TYPE not in attrs:
+            separate_states(block.ops())
         signature = signature_attributes(
             FunctionType(block.argument_types, tuple([value.type for value in results])),
             [feed.attrs for feed in part.feeds],
@@ -131,8 +139,8 @@ class Importer:
                 if not _can_leave_function(self._library_cut(name)) and "tf._noinline" not in function.attrs:
                     function.attrs = function.attrs.updated({"tf._noinline": TRUE, conventions.PINNED: UNIT})
 
-    def _present(self) -> set[str | None]:
-        return {*map(symbol_name, self.module.body)}
+    def _present(self) -> set[str]:
+        return {symbol_name(op) or "" for op in self.module.body}
 
     def _named_in(self, scope: Operation) -> list[str]:
         names = []
@@ -200,7 +208,7 @@ class Importer:
         if result.name not in proto.ret:
             raise ValueError(f"is never returned: '{result.name}'")
         tensor = graph.tensor(proto.ret[result.name], f"result '{result.name}'")
-        return Fetch(tensor, _element(result), DictAttr.of({conventions.NAME: StringAttr(result.name)}))
+        return Fetch(tensor, _element(result), DictAttr.of({NAME: StringAttr(result.name)}))
 
     def finish(self, attrs: Mapping[str, Attribute], lost: Sequence[str] = ()) -> Operation:
         """`lost` says what else of the model is left out."""

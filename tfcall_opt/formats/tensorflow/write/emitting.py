@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
 
-from tfcall_opt.analysis.effects import NONE, READS_ELSEWHERE, Effects
+from tfcall_opt.analysis.effects import Effects
+from tfcall_opt.dialects.tf.executor.edges import EffectOrder, may_be_expanded
 from tfcall_opt.dialects.tf.executor.ops import CONTROL, GRAPH, ISLAND, SINK, SOURCE, TOKEN, wrapped_op
 from tfcall_opt.dialects.tf.ops import CAST
-from tfcall_opt.dialects.tf.types import TfType, is_reference
+from tfcall_opt.dialects.tf.patterns.readers import overwritten_operands
+from tfcall_opt.dialects.tf.signatures import NAME
+from tfcall_opt.dialects.tf.state.aliases import changes_shared_memory, copying_op
+from tfcall_opt.dialects.tf.state.ordering import has_own_state, ordered_effects_in
+from tfcall_opt.dialects.tf.state.owners import owns_state
+from tfcall_opt.dialects.tf.types import TfType, is_reference, is_resource, plain_element
 from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.definitions import BACK_EDGES, owns_state, plain_element
+from tfcall_opt.formats.tensorflow.definitions import BACK_EDGES
 from tfcall_opt.formats.tensorflow.write.frames import is_free_constant, with_constants_in_frames
 from tfcall_opt.formats.tensorflow.write.fusion import guarded_from_fusion
 from tfcall_opt.formats.tensorflow.write.node_kinds import Kinds
@@ -19,61 +26,29 @@ from tfcall_opt.formats.tensorflow.write.nodes import (
     Port,
     identity,
     no_op,
+    type_at,
     valid_name,
     wanted_name,
 )
-from tfcall_opt.formats.tensorflow.write.ordering import has_own_state, is_check, ordered_effects
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.types import element_of
+from tfcall_opt.transforms.unused import unused_ops
 
 _SWITCHES = ("Switch", "RefSwitch", "_SwitchN")
 
 
-class EffectOrder:
-    """Writes form one chain, and a read lies between two of them. No edge is added that inputs imply."""
+class Ending(NamedTuple):
+    """Once `writes` and `reads` have run, so have all the effects of a sequence."""
 
-    def __init__(self) -> None:
-        self._writes: list[Node] = []
-        # The length of the chain at the last write that a read could notice.
-        self._noticeable = 0
-        self._reads: dict[Node, None] = {}
-        # How many writes each node is known to follow or be.
-        self._follows: dict[Node, int] = {}
+    writes: Sequence[Node] = ()
+    reads: Sequence[Node] = ()
+    # Of the nodes that give its results, those that wait for `writes` already.
+    settled: Container[Node] = ()
 
-    def awaited_by(self, node: Node | None) -> list[Node]:
+    def awaited_by(self, node: Node) -> list[Node]:
         """What it lacks for all writes to have happened."""
-        return self._writes[-1:] if node is None or self._follows.get(node, 0) < len(self._writes) else []
-
-    def unfinished(self) -> list[Node]:
-        return [*self._writes[-1:], *self._reads]
-
-    def before(self, effects: Effects) -> list[Node]:
-        if effects.may_write:
-            return self.unfinished()
-        return self._writes[self._noticeable - 1 : self._noticeable] if effects.may_read else []
-
-    def add(self, node: Node, effects: Effects, *, is_noticeable: bool = True) -> None:
-        if effects is NONE and not self._writes and not self._reads:
-            return
-        sources = node.sources()
-        follows = max([self._follows.get(source, 0) for source in sources], default=0)
-        if effects.may_write:
-            if is_noticeable:
-                reads = [read for read in self._reads if read not in sources] if self._reads else []
-                node.controls += reads
-                follows = max([follows, *[self._follows.get(read, 0) for read in reads]])
-                self._reads, self._noticeable = {}, len(self._writes) + 1
-            node.controls += self._writes[-1:] if follows < len(self._writes) else []
-            self._writes.append(node)
-            follows = len(self._writes)
-        elif effects.may_read:
-            if follows < self._noticeable:
-                node.controls.append(self._writes[self._noticeable - 1])
-                follows = self._noticeable
-            self._reads[node] = None
-        if follows:
-            self._follows[node] = follows
+        return [] if node in self.settled else [*self.writes]
 
 
 class Emitter:
@@ -92,8 +67,8 @@ class Emitter:
         self.nodes.append(node)
         return node
 
-    def body(self, block: Block) -> tuple[EffectOrder, list[Node]]:
-        """For a function that is one graph, the order is empty, and the nodes are its fetched controls."""
+    def body(self, block: Block) -> tuple[Ending, list[Node]]:
+        """For a function that is one graph, the ending is empty, and the nodes are its fetched controls."""
         graphs = [op for op in block if op.info is GRAPH]
         others = [op for op in block.ops()[:-1] if op.info is not GRAPH]
         if len(graphs) != 1 or any(op.info is not CAST for op in others):
@@ -104,32 +79,64 @@ class Emitter:
                 fetched = self._graph(op)
             elif not self._forward_cast(op):
                 self._node(op)
-        return EffectOrder(), fetched
+        return Ending(), fetched
 
-    def _sequence(self, block: Block) -> EffectOrder:
-        order = EffectOrder()
-        # An Identity of a reference variable shares its memory, so the ops that use one read the variable.
-        aliases: set[Value] = set()
-        for op, effects in self._needed(block):
+    def results_after(self, ending: Ending, end: Operation) -> list[Port]:
+        """A function's results, each of which waits for all its effects, as those of a `tf.function` do.
+
+        A loop looks at nothing else of its condition. But it must get each handle back as it gave it.
+        """
+        ports, unfinished = [self.ports[value] for value in end.operands], [*ending.writes, *ending.reads]
+        lacking = [
+            port
+            for port in dict.fromkeys(ports)
+            if not is_resource(type_at(port)) and {*ending.awaited_by(port[0]), *ending.reads} - {port[0]}
+        ]
+        gate = self._joined(unfinished, end) if lacking else []
+        relays = {port: (self._relay(port, end, gate), 0) for port in lacking}
+        return [relays.get(port, port) for port in ports]
+
+    def _sequence(self, block: Block) -> Ending:
+        order, found = EffectOrder(), ordered_effects_in(block, self._context)
+        unused = unused_ops(block, lambda op: found[op].may_write)
+        # For each op with effects, a node that runs once they are over.
+        done: dict[Operation, Node] = {}
+        for op, effects in found.items():
+            if op in unused:
+                continue
+            controls = [done[other] for other in order.add(op, effects)]
             if op.info is GRAPH:
-                self._graph_in_sequence(op, effects, order)
-            elif not self._forward_cast(op):
-                if aliases and not effects.may_read and not aliases.isdisjoint(op.operands):
-                    effects = READS_ELSEWHERE
-                if effects.reads and op.name == "tf.Identity":
-                    aliases.add(op.result)
-                order.add(self._node(op), effects, is_noticeable=not is_check(op))
-        return order
-
-    def _needed(self, block: Block) -> list[tuple[Operation, Effects]]:
-        needed, dead = [], set[Operation]()
-        for op in reversed(block.ops()[:-1]):
-            effects = ordered_effects(op, self._context)
-            if effects.may_write or any(user not in dead for result in op.results for user, _ in result.uses):
-                needed.append((op, effects))
+                ends = self._graph_after(op, controls, effects)
+            elif self._forward_cast(op):
+                if not effects.may_read:
+                    continue
+                # As a read, of a variable whose memory it shares, it needs a node after all.
+                ends = [self._relay(self.ports[op.result], op, controls)]
+                self.ports[op.result] = ends[0], 0
             else:
-                dead.add(op)
-        return needed[::-1]
+                ends = [self._node_after(op, controls)]
+            if effects.may_read:
+                # TensorFlow's Python drops a control edge that runs beside a data edge.
+                done[op] = self.add(no_op(ends, op.location)) if may_be_expanded(op) else ends[0]
+        settled = {self.ports[v][0] for v in block.terminator.operands if order.follows_all_writes(v)}
+        return Ending([done[op] for op in order.last_write], [done[op] for op in order.open_reads], settled)
+
+    def _node_after(self, op: Operation, controls: list[Node]) -> Node:
+        if any(self.ports[value][0] in controls for value in op.operands):
+            controls = [self.add(no_op(controls, op.location))]
+        copy = self._copy(op.operands[0], op) if changes_shared_memory(op) else None
+        node = self._node(op)
+        node.controls = controls
+        if copy:
+            node.inputs[0] = copy, 0
+        return node
+
+    def _copy(self, value: Value, user: Operation) -> Node:
+        node = self._relay(self.ports[value], user)
+        node.name, node.claim = copying_op(value), Claim.MADE_UP
+        output = "output:0" if node.name == "Snapshot" else "y:0"
+        node.kind = node.kind._replace(op=node.name, outputs=(output,))
+        return node
 
     def _forward_cast(self, op: Operation) -> bool:
         """A cast that only changes what is known of a value is no node."""
@@ -146,6 +153,8 @@ class Emitter:
         types = tuple([value.type for value in results])
         given = types if op.info is SOURCE else tuple([value.type for value in operands])
         kind, inputs = self._kinds.of(op, given, types), [self.ports[value] for value in operands]
+        for index in overwritten_operands(op):
+            inputs[index] = self._twin(inputs[index][0]), 0
         name, claim = wanted_name(op.location, self._scope, kind.op)
         if claim is Claim.MADE_UP and (stated := _stated_name(op)):
             name, claim = valid_name(stated), Claim.OWN
@@ -154,9 +163,13 @@ class Emitter:
         else:
             node = Node(guarded_from_fusion(kind, op), inputs, types, op.location, name, claim)
         if has_own_state(op, self._context):
-            node.origin = op.attrs.get(conventions.NAME) or op.location.resolve()
+            node.origin = op.attrs.get(NAME) or op.location.resolve()
         for result in results:
             self.ports[result] = node, result.index
+        return self.add(node)
+
+    def _twin(self, constant: Node) -> Node:
+        node = Node(constant.kind, [], constant.types, constant.location, constant.name, Claim.MADE_UP)
         return self.add(node)
 
     def _graph(self, graph: Operation) -> list[Node]:
@@ -191,7 +204,7 @@ class Emitter:
     def _island(self, island: Operation, controls: list[Node], has_frames: bool) -> None:
         """One of several ops, or none. Among v1 control flow, all of it runs in one frame, or is dead."""
         body, start = island.body, len(self.nodes)
-        order = self._sequence(body)
+        ending = self._sequence(body)
         inner, self.nodes[start:] = self.nodes[start:], []
         yielded = [self.ports[value] for value in body.terminator.operands]
         if has_frames:
@@ -206,13 +219,14 @@ class Emitter:
         self.nodes += inner
         inside = self.gate(inner, gate, spares_state=not has_frames)
         for result, port in zip(island.results, yielded, strict=False):
-            awaited = order.awaited_by(port[0]) or ([] if port[0] in inside else gate)
+            awaited = ending.awaited_by(port[0]) or ([] if port[0] in inside else gate)
             if result.uses or island.results[-1].uses:
                 port = (self._relay(port, island, awaited), 0) if awaited else port
             self.ports[result] = port
         if island.results[-1].uses:
             anchors = [self._anchor(self.ports[result], island) for result in island.results[:-1]]
-            self._controls[island.results[-1]] = self._joined([*order.unfinished(), *anchors] or gate, island)
+            ends = [*ending.writes, *ending.reads, *anchors]
+            self._controls[island.results[-1]] = self._joined(ends or gate, island)
 
     def _relay(self, port: Port, op: Operation, controls: Sequence[Node] = ()) -> Node:
         name, claim = wanted_name(op.location, self._scope, "Identity")
@@ -239,24 +253,22 @@ class Emitter:
         for node in nodes:
             if spares_state and not node.sources() and (node.kind.op == "Const" or owns_state(node.kind.op)):
                 continue
-            if inside.isdisjoint(sources := node.sources()) and node.kind.op not in BACK_EDGES:
+            sources = node.sources()
+            # A function's nodes wait for the control edges of its call, and not for all its inputs.
+            if (inside.isdisjoint(sources) or node.kind.attrs.symbols) and node.kind.op not in BACK_EDGES:
                 node.controls = [*node.controls, *[other for other in gate if other not in sources]]
             inside.add(node)
         return inside
 
-    def _graph_in_sequence(self, graph: Operation, effects: Effects, order: EffectOrder) -> None:
-        gate = self._joined(order.before(effects), graph)
+    def _graph_after(self, graph: Operation, controls: list[Node], effects: Effects) -> list[Node]:
+        """Gives the nodes with which its effects end."""
+        gate = self._joined(controls, graph)
         start = len(self.nodes)
         fetched = self._graph(graph)
         if gate:
             self.gate(self.nodes[start:], gate, spares_state=True)
-        if effects.may_read:
-            anchors = [self._anchor(self.ports[result], graph) for result in graph.results]
-            ends = [*dict.fromkeys([*gate, *fetched, *anchors])]
-            # After a gate, the order may add control edges, which a Merge would not wait for.
-            order.add(
-                ends[0] if len(ends) == 1 and not gate else self.add(no_op(ends, graph.location)), effects
-            )
+        results = graph.results if effects.may_read else ()
+        return [*gate, *fetched, *[self._anchor(self.ports[result], graph) for result in results]]
 
 
 def _changes_dtype(cast: Operation) -> bool:
@@ -265,4 +277,4 @@ def _changes_dtype(cast: Operation) -> bool:
 
 def _stated_name(op: Operation) -> str:
     """For text without locations."""
-    return conventions.string_in(op.attrs, "shared_name" if owns_state(op.name[3:]) else conventions.NAME)
+    return conventions.string_in(op.attrs, "shared_name" if owns_state(op.name[3:]) else NAME)

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.saved_model import BOUND_INPUT
-from tfcall_opt.dialects.tf.types import ShapeAttr
+from tfcall_opt.dialects.tf.signatures import ENTRY, Ends, split_tensor_name
+from tfcall_opt.dialects.tf.state.owners import owns_state
+from tfcall_opt.dialects.tf.types import ShapeAttr, plain_element
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes
 from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.conventions import Ends, split_tensor_name
-from tfcall_opt.formats.tensorflow.definitions import EXECUTOR_OPS, owns_state, plain_element
-from tfcall_opt.formats.tensorflow.write.emitting import EffectOrder, Emitter
+from tfcall_opt.formats.tensorflow.definitions import EXECUTOR_OPS
+from tfcall_opt.formats.tensorflow.write.emitting import Emitter, Ending
 from tfcall_opt.formats.tensorflow.write.node_kinds import drop_stale_shapes
 from tfcall_opt.formats.tensorflow.write.nodes import Claim, Kind, Node, Port, identity, no_op
 from tfcall_opt.ir.attributes import DictAttr, type_of
@@ -59,11 +60,11 @@ def emit_entry(emitter: Emitter, function: Operation, ends: Ends, bound: Mapping
     fed = [argument for argument, attrs in pairs if BOUND_INPUT not in attrs]
     emitter.ports.update(bound)
     _feed(emitter, function, fed, ends.inputs)
-    order, fetched = emitter.body(body)
+    ending, fetched = emitter.body(body)
     is_named = len(fetched) == len(ends.control_outputs)
-    fetching = _Fetching(emitter, function, order, [] if is_named else fetched)
+    fetching = _Fetching(emitter, function, ending, [] if is_named else fetched)
     outputs = fetching.outputs([emitter.ports[value] for value in body.terminator.operands], ends.outputs)
-    effects = [*order.awaited_by(None), *fetched]
+    effects = [*ending.writes, *fetched]
     for index, name in enumerate(ends.control_outputs):
         fetching.target([fetched[index]] if is_named else effects, name, is_its_own=is_named)
     return Entry([emitter.ports[argument] for argument in fed], outputs, effects)
@@ -75,7 +76,7 @@ def _by_node(names: Sequence[str], function: Operation) -> dict[str, dict[int, l
     for position, name in enumerate(names):
         node, index = split_tensor_name(name)
         if index > _MAX_OUTPUT_INDEX or not node or ":" in node:
-            raise function.error(f"names the impossible tensor '{name}' in '{conventions.ENTRY}'")
+            raise function.error(f"names the impossible tensor '{name}' in '{ENTRY}'")
         groups.setdefault(node, {}).setdefault(index, []).append(position)
     return groups
 
@@ -123,12 +124,10 @@ def _input(emitter: Emitter, argument: BlockArgument, attrs: DictAttr, name: str
 class _Fetching:
     """Gives an output's name to the node that computes it, or else to an Identity."""
 
-    def __init__(
-        self, emitter: Emitter, function: Operation, order: EffectOrder, must_run: list[Node]
-    ) -> None:
+    def __init__(self, emitter: Emitter, function: Operation, ending: Ending, must_run: list[Node]) -> None:
         self._emitter = emitter
         self._function = function
-        self._order = order
+        self._ending = ending
         self._must_run = must_run
         self._own = {*emitter.nodes}
         self._used = {source for node in emitter.nodes for source in node.sources()}
@@ -149,8 +148,8 @@ class _Fetching:
     def _named(self, name: str, ports: dict[int, Port]) -> Node:
         producers = [*dict.fromkeys([node for node, _ in ports.values()])]
         node, awaited = producers[0], [other for other in self._must_run if other not in producers]
-        if all(map(self._order.awaited_by, producers)):
-            awaited += self._order.awaited_by(None)
+        if all(map(self._ending.awaited_by, producers)):
+            awaited += self._ending.writes
         fits = len(producers) == 1 and all(index == port[1] for index, port in ports.items())
         can_wait = node not in self._used and node.kind.op not in EXECUTOR_OPS and node.inputs
         if not fits or not self._can_take(node, name) or (awaited and not can_wait):
@@ -163,9 +162,14 @@ class _Fetching:
         return node
 
     def _can_take(self, node: Node, name: str) -> bool:
-        """Clients may feed a placeholder by its name, and a variable's node serves other functions too."""
+        """Clients may feed a placeholder by its name, and a variable's node serves other functions too.
+
+        OpenCV drops a Merge together with a training branch, and would then lack the output.
+        """
         is_fixed = (
-            node.claim is Claim.END or owns_state(node.kind.op) or node.kind.op.startswith("Placeholder")
+            node.claim is Claim.END
+            or owns_state(node.kind.op)
+            or node.kind.op.startswith(("Placeholder", "Merge"))
         )
         return node in self._own and (node.name == name or not is_fixed)
 

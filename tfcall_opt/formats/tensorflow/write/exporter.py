@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from tfcall_opt.analysis.callgraph import users_by_symbol
 from tfcall_opt.analysis.effects import function_effects
-from tfcall_opt.dialects.tf.types import ShapeAttr, TfType, is_resource
+from tfcall_opt.dialects.tf.control_flow import LOOPS, functions_of
+from tfcall_opt.dialects.tf.signatures import ENTRY
+from tfcall_opt.dialects.tf.types import ShapeAttr, TfType, is_resource, plain_element
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes
 from tfcall_opt.formats.tensorflow import conventions
 from tfcall_opt.formats.tensorflow.conventions import NAMED_BY_NODE, OUTPUT_SHAPES, string_in, strings_in
-from tfcall_opt.formats.tensorflow.definitions import plain_element
 from tfcall_opt.formats.tensorflow.proto.attributes import attributes_to_proto
 from tfcall_opt.formats.tensorflow.proto.schema import MAX_MESSAGE_BYTES, Message, NodeDef
 from tfcall_opt.formats.tensorflow.proto.streaming import LargeTensors, Serialized
@@ -22,6 +24,7 @@ from tfcall_opt.ir.attributes import TRUE, ArrayAttr, DictAttr, IntegerAttr, Str
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
+from tfcall_opt.ir.interning import lazy
 from tfcall_opt.ir.locations import Location
 from tfcall_opt.ir.spelling import Attribute, SymbolRefAttr
 from tfcall_opt.ir.symbols import function_type, has_body, symbol_name
@@ -31,7 +34,7 @@ from tfcall_opt.ops.opdefs import op_def
 # For a module that states none: that of the TensorFlow whose OpDefs we have.
 _PRODUCER = 2474
 _NOT_FUNCTION_ATTRIBUTES = (
-    *(conventions.ENTRY, conventions.IS_STATEFUL, conventions.GRADIENT),
+    *(ENTRY, conventions.IS_STATEFUL, conventions.GRADIENT),
     *("tf._input_shapes", "tf._original_func_name"),
 )
 
@@ -156,6 +159,16 @@ class Exporter:
             )
         return kind._replace(attrs=attrs)
 
+    @lazy
+    def _loop_bodies(self) -> set[Operation]:
+        """The functions that are nothing else."""
+        symbols = self.context.symbols
+        return {
+            function
+            for function, users in users_by_symbol(self.root, symbols).items()
+            if all(user.name in LOOPS and function not in functions_of(user, symbols)[:1] for user in users)
+        }
+
     def _fill_function(self, function: Operation, name: str, proto: Message) -> None:
         if len(function.regions[0].blocks) > 1:
             raise function.error("has several blocks, which have no form in a TensorFlow graph")
@@ -169,16 +182,22 @@ class Exporter:
             wanted = wanted if claim is Claim.OWN and wanted not in results else f"arg{argument.index}"
             node = Node(Kind(""), [], [argument.type], argument.location, wanted, Claim.END)
             emitter.ports[argument] = emitter.add(node), 0
-        order, fetched = emitter.body(body)
+        ending, fetched = emitter.body(body)
+        unfinished = [*ending.writes, *ending.reads]
+        # The next round of a loop waits for the control results of its body.
+        if unfinished and function not in self._loop_bodies:
+            ports = emitter.results_after(ending, body.terminator)
+        else:
+            ports = [emitter.ports[value] for value in body.terminator.operands]
         nodes = NodeSet(self._keeps_nodes)
         nodes.add(emitter.nodes)
         named = nodes.give_names()
         arguments, inner = named[: len(body.arguments)], named[len(body.arguments) :]
         for node in inner:
             self._fill_node(node, node.kind, [*map(_name_in_function, node.inputs)], proto.node_def.add())
-        for result, value in zip(results, body.terminator.operands, strict=True):
-            proto.ret[result] = _name_in_function(nodes.port(emitter.ports[value]))
-        for node in map(nodes.node, [*order.awaited_by(None), *fetched]):
+        for result, port in zip(results, ports, strict=True):
+            proto.ret[result] = _name_in_function(nodes.port(port))
+        for node in map(nodes.node, [*unfinished, *fetched]):
             if node.kind.op:
                 proto.control_ret[node.name] = node.name
         try:

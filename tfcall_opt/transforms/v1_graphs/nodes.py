@@ -1,0 +1,31 @@
+"""Reading the nodes of a graph with v1 control flow."""
+
+from __future__ import annotations
+
+from tfcall_opt.dialects.tf.executor.ops import CONTROL, ISLAND, tf_executor
+from tfcall_opt.ir.core import Operation, Value
+
+MERGE, ENTER, EXIT, LOOP_CONDITION = map(tf_executor.op, ("Merge", "Enter", "Exit", "LoopCond"))
+SWITCHES = (tf_executor.op("Switch"), tf_executor.op("_SwitchN"))
+
+
+def controls_of(node: Operation) -> list[Value]:
+    return [value for value in node.operands if value.type is CONTROL]
+
+
+def inputs_of(node: Operation) -> list[Value]:
+    """All that a node takes from other nodes or from outside the graph, in order and without repeats."""
+    captured = [value for region in node.regions for value in region.captured_values()]
+    return [*dict.fromkeys([*node.operands, *captured])]
+
+
+def origin(value: Value) -> Value:
+    """The value that a chain of tf.Identity nodes hands on."""
+    while (op := value.op) is not None:
+        if op.info is ISLAND and value.type is not CONTROL:
+            value = op.body.terminator.operands[value.index]
+        elif op.name == "tf.Identity":
+            value = op.operands[0]
+        else:
+            break
+    return value
