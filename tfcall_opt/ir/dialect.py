@@ -54,6 +54,10 @@ class Dialect:
             info = self._ops.setdefault(name, described)
         return info
 
+    def has_met(self, name: str) -> bool:
+        """False proves, without a search, that no module holds such an op."""
+        return name in self._ops
+
     def provide(self, hook: Hook[T], value: T, *names: str) -> None:
         """Answer for the ops of these names, or without any for the whole dialect."""
         for name in names or ("",):

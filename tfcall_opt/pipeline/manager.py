@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 
 from tfcall_opt.analysis.callgraph import calls_in_text
+from tfcall_opt.analysis.sealing import differentiated_functions, sealed
 from tfcall_opt.inline.decisions import DecisionLog
 from tfcall_opt.inline.rules import kept_attributes
 from tfcall_opt.ir.context import Context
@@ -103,7 +105,10 @@ class Run:
 
     def _nested(self, nest: Nest, parent: Operation) -> None:
         self.context.forget_analyses()
+        spared = differentiated_functions(parent, self.context) if parent.info.is_symbol_table else {}
         for op in [op for region in parent.regions for block in region.blocks for op in block]:
+            if op in spared:
+                continue
             is_anchor = op.name == nest.anchor or (nest.anchor == ANY and op.info.is_isolated)
             if is_kept_as_text(op) or (is_anchor and any(region.blocks for region in op.regions)):
                 self.steps(nest, op)
@@ -114,11 +119,12 @@ class Run:
             for text in _verbatim_in(op):
                 self._check_text(step, text)
         step.context, step.current_run = self.context, self
-        self.context.analysis(kept_attributes).update(self._kept_attributes)
         for observer in self.observers:
             observer.before(step, op)
         try:
-            step.run(op)
+            with sealed(op, self.context) if op.info.is_symbol_table else nullcontext():
+                self.context.analysis(kept_attributes).update(self._kept_attributes)
+                step.run(op)
         except (OptError, MemoryError, BrokenPipeError):
             raise
         except Exception as error:

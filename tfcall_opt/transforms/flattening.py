@@ -7,6 +7,7 @@ from functools import partial
 from typing import ClassVar, NamedTuple
 
 from tfcall_opt.analysis.callgraph import functions_in
+from tfcall_opt.analysis.sealing import sealed
 from tfcall_opt.dialects.tf.calls import call_launched_function, carried_attributes
 from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
 from tfcall_opt.dialects.tf.patterns.control_flow import resolve_constant_branches
@@ -52,6 +53,13 @@ def flatten(
     Without `options`, as `--flatten` does by default.
     """
     context.forget_analyses()
+    with sealed(module, context):
+        return _flatten(module, context, options, log)
+
+
+def _flatten(
+    module: Operation, context: Context, options: InlineOptions | None, log: DecisionLog | None
+) -> Flattened:
     gentle = GreedyOptions(patterns=(FOR_READERS,))
     options = options or InlineOptions(partial(canonicalize, context=context, options=gentle))
     options = options._replace(

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import components, named_symbols
 from tfcall_opt.analysis.effects import ELSEWHERE, OWN_EFFECTS
+from tfcall_opt.analysis.sealing import SEALED
+from tfcall_opt.dialects.tf.compiled import compiled_ops, is_compiled, why_it_needs_xla
 from tfcall_opt.dialects.tf.control_flow import REGION_FORMS
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, build_cast, tf
 from tfcall_opt.dialects.tf.placing import MULTI_DEVICE, device_placement
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Placement, Reason
 from tfcall_opt.ir.attributes import TRUE, IntegerAttr
 from tfcall_opt.ir.builder import Builder
-from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.context import Context, context_of
 from tfcall_opt.ir.core import Operation, Region, Value
 from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.ir.types import TensorType, Type
@@ -25,7 +27,9 @@ class _TensorFlowRules(InlineRules):
         if callee.attrs.get("tf._noinline") is TRUE and callee.attrs.get("tf._XlaMustCompile") is not TRUE:
             message = "the callee is marked tf._noinline"
             return Reason("noinline", message, callee, "tf._noinline", "--tf-strip-noinline-attribute")
-        return None
+        if SEALED in callee.attrs:
+            return Reason("differentiated", "a tf.SymbolicGradient differentiates the callee", callee)
+        return _needing_xla(callee, context_of(call.block)) if self.jit_boundary(call, callee) else None
 
     def jit_boundary(self, call: Operation, callee: Operation) -> Reason | None:
         for op, name in ((callee, "tf._XlaMustCompile"), (call, "_XlaMustCompile")):
@@ -112,6 +116,22 @@ class _TensorFlowRules(InlineRules):
         return is_lowered_branch or is_inlined_at_run_time(call, callee)
 
 
+def _no_reasons(context: Context) -> dict[Operation, Reason | None]:
+    return {}
+
+
+def _needing_xla(callee: Operation, context: Context) -> Reason | None:
+    known = context.analysis(_no_reasons)
+    if callee not in known:
+        reasons = (
+            Reason("needs-xla", f"it is a jit_compile=True boundary, and {op.name} {cause}", op)
+            for op in compiled_ops(callee, context)
+            if (cause := why_it_needs_xla(op))
+        )
+        known[callee] = next(reasons, None) if has_body(callee) else None
+    return known[callee]
+
+
 def is_inlined_at_run_time(call: Operation, callee: Operation) -> bool:
     """Whether TensorFlow itself puts a copy of the callee in this op's place when it loads the model."""
     module = callee.parent
@@ -120,6 +140,7 @@ def is_inlined_at_run_time(call: Operation, callee: Operation) -> bool:
         and module is not None
         and "tf_saved_model.semantics" in module.attrs
         and callee.attrs.get("tf._noinline") is not TRUE
+        and not is_compiled(call, callee)
     )
 
 

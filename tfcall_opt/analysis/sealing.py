@@ -1,0 +1,60 @@
+"""Functions that the runtime differentiates. No pass may edit them: equal values can have other gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tfcall_opt.analysis.callgraph import functions_in, named_symbols
+from tfcall_opt.ir.attributes import ArrayAttr, StringAttr
+from tfcall_opt.ir.cloning import clone_region
+from tfcall_opt.ir.context import Context
+from tfcall_opt.ir.core import Operation, Region
+from tfcall_opt.ir.dialect import Hook
+from tfcall_opt.ir.symbols import has_body, symbol_users
+
+# Of a dialect: its ops that differentiate the function which they name.
+DIFFERENTIATING_OPS = Hook[tuple[str, ...]]("differentiating ops", ())
+# On a function while it lacks its body: a key to that body, and the symbols that the body names.
+SEALED = "tfcall.sealed"
+
+
+def differentiated_functions(module: Operation, context: Context) -> dict[Operation, None]:
+    """With all that they reach."""
+    names = [
+        f"{dialect.name}.{name}"
+        for dialect in context.dialects.values()
+        for name in dialect.provided(DIFFERENTIATING_OPS)
+        if dialect.has_met(name)
+    ]
+    found: dict[Operation, None] = {}
+    users = module.find(*names) if names else []
+    for user in users:
+        for function in filter(has_body, named_symbols(user, context.symbols)):
+            if function not in found:
+                found[function] = None
+                users += symbol_users(function)
+    return found
+
+
+@contextmanager
+def sealed(module: Operation, context: Context) -> Iterator[None]:
+    """Meanwhile those functions are declarations, which every pass knows to leave alone."""
+    bodies: dict[object, Region] = {}
+    for function in differentiated_functions(module, context):
+        key = StringAttr(str(len(bodies)))
+        named = [symbol for user in symbol_users(function) for symbol in user.attrs.symbols]
+        function.attrs = function.attrs.updated({SEALED: ArrayAttr((key, *dict.fromkeys(named)))})
+        bodies[key] = Region(*function.regions[0].take_blocks())
+    if bodies:
+        context.forget_analyses()
+    try:
+        yield
+    finally:
+        # A pass may have copied a declaration.
+        for function in functions_in(module) if bodies else ():
+            if mark := function.get(SEALED, ArrayAttr):
+                function.regions[0].insert(clone_region(bodies[mark[0]]).take_blocks())
+                function.attrs = function.attrs.without(SEALED)
+        if bodies:
+            context.forget_analyses()
