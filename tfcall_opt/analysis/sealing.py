@@ -10,25 +10,17 @@ from tfcall_opt.ir.attributes import ArrayAttr, StringAttr
 from tfcall_opt.ir.cloning import clone_region
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Region
-from tfcall_opt.ir.dialect import Hook
 from tfcall_opt.ir.symbols import has_body, symbol_users
 
-# Of a dialect: its ops that differentiate the function which they name.
-DIFFERENTIATING_OPS = Hook[tuple[str, ...]]("differentiating ops", ())
 # On a function while it lacks its body: a key to that body, and the symbols that the body names.
 SEALED = "tfcall.sealed"
 
 
 def differentiated_functions(module: Operation, context: Context) -> dict[Operation, None]:
     """With all that they reach."""
-    names = [
-        f"{dialect.name}.{name}"
-        for dialect in context.dialects.values()
-        for name in dialect.provided(DIFFERENTIATING_OPS)
-        if dialect.has_met(name)
-    ]
     found: dict[Operation, None] = {}
-    users = module.find(*names) if names else []
+    may_have_any = "tf" in context.dialects and context.dialects["tf"].has_met("SymbolicGradient")
+    users = module.find("tf.SymbolicGradient") if may_have_any else []
     for user in users:
         for function in filter(has_body, named_symbols(user, context.symbols)):
             if function not in found:

@@ -18,7 +18,7 @@ from tfcall_opt.inline.rules import Placement, Reason, kept_attributes, rules_of
 from tfcall_opt.inline.splice import splice_call
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
-from tfcall_opt.ir.symbols import function_type, has_body
+from tfcall_opt.ir.symbols import has_body
 
 # Going callees first, each op of a chain of single-use functions is moved once for each level above it.
 # So a body that has been moved this often waits until its caller has reached its final place.
@@ -133,7 +133,7 @@ class Inliner:
             reason = refuse_call(call, callee, self._context)
             if callee is not None and reason is None:
                 move = graph.is_disposable(callee, uses=1)
-                if may_wait and move and self._should_wait(call, caller, callee):
+                if may_wait and move and self._should_wait(caller, callee):
                     self._waiting[caller] = None
                     self._owed.setdefault(call, None)
                     continue
@@ -149,17 +149,12 @@ class Inliner:
         callee = self._context.symbols.callee(call)
         return callee is not None and has_body(callee) and len(callee.regions[0].blocks) > 1
 
-    def _should_wait(self, call: Operation, caller: Operation, callee: Operation) -> bool:
-        """Only where inlining from the top gives the same ops and casts as from the bottom."""
+    def _should_wait(self, caller: Operation, callee: Operation) -> bool:
+        """Only where inlining from the top gives the same ops as from the bottom."""
         if self._moves.get(callee, 0) < _MAX_MOVES or not self._graph.is_disposable(caller, uses=1):
             return False
-        signature = function_type(callee)
-        return (
-            (call.operand_types, call.result_types) == (signature.inputs, signature.results)
-            and len(callee.regions[0].blocks) == 1
-            and self._options.threshold is None
-            and caller not in self._cycles
-        )
+        is_one_block = len(callee.regions[0].blocks) == 1
+        return is_one_block and self._options.threshold is None and caller not in self._cycles
 
     def _refuse(self, call: Operation, caller: Operation, callee: Operation, move: bool) -> Reason | None:
         if self._cycles.forbids(call, caller, callee, move=move):

@@ -46,25 +46,35 @@ class Flattened(NamedTuple):
 
 
 def flatten(
-    module: Operation, context: Context, options: InlineOptions | None = None, log: DecisionLog | None = None
+    module: Operation,
+    context: Context,
+    options: InlineOptions | None = None,
+    log: DecisionLog | None = None,
+    *,
+    evaluates: bool = False,
 ) -> Flattened:
     """Lift graphs, convert launches, resolve constant branches and inline, until nothing changes.
 
-    Without `options`, as `--flatten` does by default.
+    Without `options`, as `--flatten` does by default. With `evaluates`, a chain of branches that decide one
+    another by any arithmetic is resolved in one go.
     """
     context.forget_analyses()
     with sealed(module, context):
-        return _flatten(module, context, options, log)
+        return _flatten(module, context, options, log, evaluates)
 
 
 def _flatten(
-    module: Operation, context: Context, options: InlineOptions | None, log: DecisionLog | None
+    module: Operation,
+    context: Context,
+    options: InlineOptions | None,
+    log: DecisionLog | None,
+    evaluates: bool,
 ) -> Flattened:
     gentle = GreedyOptions(patterns=(FOR_READERS,))
     options = options or InlineOptions(partial(canonicalize, context=context, options=gentle))
     options = options._replace(
         simplify=partial(_clean_up, context=context, options=options),
-        branches=ConstantBranches(context, folds=options.canonicalizes),
+        branches=ConstantBranches(context, folds=options.canonicalizes, evaluates=evaluates),
     )
     had_functions = any(map(has_body, functions_in(module)))
     graphs = lift_graphs(module, context) if options.lift_graphs else []
@@ -129,6 +139,8 @@ class FlatteningPass(InliningPass):
     """The base of the passes that take the options of `--flatten`."""
 
     works_on: ClassVar[Sequence[str]] = ()
+    # For a pass that folds constants anyway.
+    evaluates: ClassVar[bool] = False
 
     default_pipeline: Pipeline = option(_KEEPING_FORMS, "The clean-up between rounds; empty for none.")
 
@@ -138,7 +150,9 @@ class FlatteningPass(InliningPass):
     def flatten(self, module: Operation) -> bool:
         """Returns whether a call was inlined."""
         self.warn_of_unmatched_globs(module)
-        rounds, graphs = flatten(module, self.context, self.inline_options(), self.current_run.log)
+        rounds, graphs = flatten(
+            module, self.context, self.inline_options(), self.current_run.log, evaluates=self.evaluates
+        )
         for inliner in rounds:
             self.account_for(inliner)
         if self.lift_graphs:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeVar
 
-from tfcall_opt.analysis.sealing import DIFFERENTIATING_OPS
 from tfcall_opt.dialects.known import KnownDialect
 from tfcall_opt.dialects.tf.opinfo import TfOpInfo
 from tfcall_opt.dialects.tf.patterns import MODULES, has_rewrites
@@ -49,7 +48,6 @@ PARTITIONED_CALL, STATEFUL_CALL, LEGACY_CALL = map(
 # The calls that run their callee in place. The others send it somewhere.
 LOCAL_CALLS = (PARTITIONED_CALL, STATEFUL_CALL, LEGACY_CALL)
 tf.name_results(Const="cst")
-tf.provide(DIFFERENTIATING_OPS, ("SymbolicGradient",))
 
 BOOLEAN = TensorType((), I1)
 _EXACT_CAST = DictAttr.of({"Truncate": FALSE})
