@@ -32,6 +32,7 @@ def _made(
 
 
 @tf.canonicalizes("Reshape")
+@respelling
 def reshape_once(op: Operation, rewriter: Rewriter) -> bool:
     if inner := made_by(op.operands[0], "tf.Reshape"):
         rewrite_as(op, "Reshape", [inner.operands[0], op.operands[1]], rewriter)
