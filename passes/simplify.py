@@ -19,6 +19,8 @@ class Simplify(FlatteningPass):
     change rounding. Only weights that are constants can be folded, so put `--freeze` first.
     """
 
+    evaluates = True
+
     input_shapes: tuple[str, ...] = option(
         (), "Sizes by signature key or placeholder name, such as image:1x?x?x3."
     )

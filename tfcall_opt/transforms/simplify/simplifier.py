@@ -37,7 +37,7 @@ def simplify(
     # Here, so that listing the passes does not load numpy.
     from tfcall_opt.transforms.simplify.scales import fold_scales
 
-    flatten = flatten or partial(flattening.flatten, context=context)
+    flatten = flatten or partial(flattening.flatten, context=context, evaluates=True)
     flatten(module)
     if any(map(fetches_nothing, _functions(module))):
         return 0

@@ -59,7 +59,12 @@ def _first_if(condition: object, op: Operation) -> Sources:
 
 @_idle(*IDENTITIES)
 def identity(op: Operation) -> Sources:
-    """The identity of a reference is a read of its variable, and stays."""
+    """The identity of a reference is a read of its variable, and stays.
+
+    So does a node that copies: a rule cannot tell whether another node changes what it copied.
+    """
+    if op.name == "tf.Snapshot" and op.parent is not None and op.parent.name == "tf_executor.island":
+        return None
     if len(op.operands) != len(op.results) or any(is_reference(element_of(v.type)) for v in op.operands):
         return None
     return op.operands
