@@ -6,6 +6,7 @@ from tfcall_opt.dialects.tf.expressions import Tf, rewrite
 from tfcall_opt.dialects.tf.layout import Layout, layout_of
 from tfcall_opt.dialects.tf.ops import device_of
 from tfcall_opt.dialects.tf.patterns.matching import constant_sizes, permutation_of
+from tfcall_opt.dialects.tf.patterns.readers import is_in_idiom
 from tfcall_opt.dialects.tf.traits import RESHAPING
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import F32, I32, IntegerType, Type, element_of
@@ -83,7 +84,7 @@ def concatenate_at_most_once(tf: Tf) -> Value | None:
             pending += [(inner, part.op) for inner in reversed(part.op.operands[:-1])]
         elif not (-len(shape) <= axis < len(shape) and shape[axis] == 0):
             pieces.append(part)
-    if pieces == parts:
+    if pieces == parts or is_in_idiom(op):
         return None
     return tf.ConcatV2(*pieces, axis_value) if len(pieces) > 1 else (pieces or parts)[0]
 

@@ -85,14 +85,20 @@ def _flattening(tf: Any) -> Any:
     return tf.Reshape(ANY, tf.Pack(size, -1) | tf.Pack(-1, tf.Prod(size, ANY)))
 
 
+def _identity_matrix(tf: Any) -> Any:
+    """Of a size that is not known. tf2onnx makes hundreds of nodes of any other diagonal."""
+    ones = tf.Fill(tf.ConcatV2(ANY, tf.Pack(tf["Minimum Cast"](...)), ANY), 1)
+    return tf["MatrixDiag MatrixDiagV3"](ones, ...) | tf["MatrixSetDiag MatrixSetDiagV3"](ANY, ones, ...)
+
+
 _IDIOMS: Sequence[Callable[..., Term]] = (
     *(_gelu, _hard_swish, _parametric_relu, _leaky_relu, _standardization),
-    *(_transposed_convolution, _resizing, _flattening),
+    *(_transposed_convolution, _resizing, _flattening, _identity_matrix),
 )
 # The ops that a rewrite might take out of an idiom, and how far below its root they lie at most.
 _PART_NAMES = """
-    Add AddV2 Cast Erf Erfc Maximum Mean Mul Neg Pack Pow Prod RealDiv Relu Relu6 Shape SquaredDifference
-    StopGradient StridedSlice Sub Tanh
+    Add AddV2 Cast ConcatV2 Erf Erfc Fill Maximum Mean Mul Neg Pack Pow Prod RealDiv Relu Relu6 Shape
+    SquaredDifference StopGradient StridedSlice Sub Tanh
 """
 _PARTS = {f"tf.{name}" for name in _PART_NAMES.split()}
 _DEEPEST = 6
