@@ -138,8 +138,9 @@ def write_module(
         files.write_bytes(target.path, bytecode_pieces(root, context))
     elif target.format == detect.ONNX:
         from tfcall_opt.formats.onnx.writer import write_onnx
+        from tfcall_opt.formats.tensorflow.vocabularies import asset_vocabulary
 
-        write_onnx(root, context, choice.signatures, target.path)
+        write_onnx(root, context, choice.signatures, target.path, asset_vocabulary)
     elif target.format == detect.GRAPHDEF:
         from tfcall_opt.formats.tensorflow.write.model import graphdef_pieces
 

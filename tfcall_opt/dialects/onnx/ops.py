@@ -18,6 +18,7 @@ OPSET = "onnx.opset"
 # Of the arguments and results of its function: the name, and a name for each axis, empty for none.
 NAME, SIZE_NAMES = "onnx.name", "onnx.size_names"
 SUBGRAPHS = {"onnx.If": ("then_branch", "else_branch"), "onnx.Loop": ("body",)}
+RECURRENT = ("onnx.GRU", "onnx.LSTM", "onnx.RNN")
 
 _OPERATOR: OpFacts = {"operands": ["*inputs"], "results": ["*outputs"], "effects": "none"}
 _SPECIAL: dict[str, OpFacts] = {

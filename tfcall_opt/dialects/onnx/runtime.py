@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 FIRST_OPSET, DEFAULT_OPSET, LAST_OPSET = 17, 18, 27
+# The first in which strings can be joined, split and matched.
+TEXT_OPSET = 20
 
 # The runtime computes float16 in float32 by itself.
 _SINGLE = frozenset({"float16", "float32"})
@@ -17,7 +19,7 @@ _ROWS: list[tuple[str, frozenset[str] | None]] = [
     ("Acos Acosh Asin Asinh Atan Atanh Cosh Erf Sinh Tan", _SINGLE),
     ("Elu Gelu HardSigmoid HardSwish LeakyRelu PRelu Selu Softplus Softsign", _SINGLE),
     ("Attention AveragePool Conv ConvTranspose Det GRU InstanceNormalization LRN LSTM RNN", _SINGLE),
-    ("GlobalAveragePool GlobalMaxPool Multinomial NonMaxSuppression Resize", _SINGLE),
+    ("GlobalAveragePool GlobalMaxPool NonMaxSuppression Resize", _SINGLE),
     ("Ceil Cos Exp Floor IsInf IsNaN Log Reciprocal Relu Round Sigmoid Sin Sqrt Tanh", _FLOATS),
     ("BatchNormalization DFT DepthToSpace Gemm LayerNormalization LogSoftmax Softmax SpaceToDepth", _FLOATS),
     ("CumSum Einsum MatMul Neg Pow Range ReduceMean TopK", _NUMBERS),
@@ -46,13 +48,14 @@ _ROWS: list[tuple[str, frozenset[str] | None]] = [
         None,
     ),
     (
-        "Squeeze StringConcat StringNormalizer Transpose Unsqueeze Xor RandomNormalLike RandomUniformLike",
+        "Squeeze Transpose Unsqueeze Xor RandomNormalLike RandomUniformLike",
         None,
     ),
+    ("RegexFullMatch SplitToSequence StringConcat StringNormalizer StringSplit", None),
     ("ConcatFromSequence SequenceAt SequenceEmpty SequenceErase SequenceInsert SequenceLength", None),
 ]
 KERNELS = {name: dtypes for names, dtypes in _ROWS for name in names.split()}
-RANDOM = frozenset({"Multinomial", "RandomNormalLike", "RandomUniformLike"})
+RANDOM = frozenset({"RandomNormalLike", "RandomUniformLike"})
 # Later opsets have new versions of these, which the runtime lacks.
 LAST_OPSETS = {"Attention": 24, **dict.fromkeys(RANDOM, 21)}
 

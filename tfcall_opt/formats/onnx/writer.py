@@ -18,6 +18,8 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.elements import DenseAttr
+from tfcall_opt.lowering.onnx.converting import convert_to_onnx
+from tfcall_opt.lowering.onnx.tables import Vocabulary
 from tfcall_opt.pipeline.findings import Findings
 
 # No protobuf may be larger.
@@ -27,8 +29,12 @@ DATA_SUFFIX = ".data"
 _PAGE = 4096
 
 
-def write_onnx(module: Operation, context: Context, signatures: Sequence[str], path: str) -> None:
-    model = model_of(_converted_copy(module, context, signatures) if opset_of(module) is None else module)
+def write_onnx(
+    module: Operation, context: Context, signatures: Sequence[str], path: str, vocabulary: Vocabulary
+) -> None:
+    """A module that is not converted yet stays as it is."""
+    is_converted = opset_of(module) is not None
+    model = model_of(module if is_converted else _converted_copy(module, context, signatures, vocabulary))
     for weight in model.weights.values():
         if isinstance(weight.content, Blob):
             weight.content.check()
@@ -41,12 +47,12 @@ def write_onnx(module: Operation, context: Context, signatures: Sequence[str], p
         _write_with_data(model, os.path.realpath(path))
 
 
-def _converted_copy(module: Operation, context: Context, signatures: Sequence[str]) -> Operation:
-    from tfcall_opt.lowering.onnx.converting import convert_to_onnx
-
+def _converted_copy(
+    module: Operation, context: Context, signatures: Sequence[str], vocabulary: Vocabulary
+) -> Operation:
     copy, findings = clone_op(module), Findings()
     context.adopt(copy)
-    convert_to_onnx(copy, context, findings, signatures=signatures)
+    convert_to_onnx(copy, context, findings, vocabulary, signatures=signatures)
     context.warnings += findings.remarks
     return copy
 

@@ -17,6 +17,7 @@ from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.limits import MAX_REGION_DEPTH
 from tfcall_opt.lowering.onnx.extents import Extent, combined, extent_of, scalar
 from tfcall_opt.lowering.onnx.operators import ROUND, TRUTH, Onnx, Settings
+from tfcall_opt.rewrite.expressions import ops_between
 from tfcall_opt.rewrite.match import Form
 
 _STEP = Form(lambda tf, x: tf["Add AddV2"](x, 1))
@@ -28,27 +29,26 @@ _BOUND = Form(
 _BOTH = Form(lambda tf, first, second: tf.LogicalAnd(first, second))
 
 
-def nest_control_flow(block: Block, settings: Settings, around: Sequence[Region] = ()) -> None:
+def nest_control_flow(block: Block, settings: Settings) -> None:
     """One that runs a function that it is part of stays, and so does one that would nest too deep."""
-    for op in block:
-        onnx = Onnx.at(op, settings)
+    _nest(block.ops(), settings, ())
+
+
+def _nest(ops: Sequence[Operation], settings: Settings, around: Sequence[Region]) -> None:
+    for op in ops:
+        onnx, earlier = Onnx.at(op, settings), op.prev
         bodies = bodies_of(op, onnx.context.symbols) if op.name in CONTROL_FLOW else []
         if not bodies or any(len(body.blocks) > 1 or body in around for body in bodies):
             continue
         if len(around) + len(bodies) >= MAX_REGION_DEPTH // 2:
             continue
         blocks = [body.blocks[0] for body in bodies]
-        made, results = (_loop if op.name in LOOPS else _branch)(onnx, op, blocks)
+        results = (_loop if op.name in LOOPS else _branch)(onnx, op, blocks)
         for result, value in zip(op.results, results, strict=True):
             result.replace_uses(value)
+        copies = [inner for outer in ops_between(earlier, op)[::-1] for inner in outer.walk()]
         op.discard()
-        for inner in [
-            inner
-            for holder in made.find(IF.name, LOOP.name)
-            for region in holder.regions
-            for inner in region.blocks
-        ]:
-            nest_control_flow(inner, settings, [*around, *bodies])
+        _nest([inner for inner in copies if inner.name in CONTROL_FLOW], settings, [*around, *bodies])
 
 
 def _copy(
@@ -69,7 +69,7 @@ def _truth(onnx: Onnx, x: Value) -> Value:
     return x if x.type is TRUTH else onnx.tf.ToBool(x, types=[TRUTH])
 
 
-def _branch(onnx: Onnx, op: Operation, bodies: Sequence[Block]) -> tuple[Operation, Sequence[Value]]:
+def _branch(onnx: Onnx, op: Operation, bodies: Sequence[Block]) -> Sequence[Value]:
     """A Case asks for each branch in turn, and takes the last for any other index."""
 
     def choose(outer: Onnx, index: int) -> Operation:
@@ -83,8 +83,7 @@ def _branch(onnx: Onnx, op: Operation, bodies: Sequence[Block]) -> tuple[Operati
                 side.give(*_given(source, _copy(source, passed_values(op), side.block)))
         return outer.holding(IF, [test], op.result_types, sides)
 
-    made = choose(onnx, 0)
-    return made, made.results
+    return choose(onnx, 0).results
 
 
 class _Limit(NamedTuple):
@@ -93,7 +92,7 @@ class _Limit(NamedTuple):
     is_included: bool
 
 
-def _loop(onnx: Onnx, op: Operation, bodies: Sequence[Block]) -> tuple[Operation, Sequence[Value]]:
+def _loop(onnx: Onnx, op: Operation, bodies: Sequence[Block]) -> Sequence[Value]:
     """What counts up by one to a fixed limit becomes the number of rounds, and needs no test."""
     test, source = bodies
     firsts, given = passed_values(op), [*map(before_identities, source.terminator.operands)]
@@ -117,7 +116,7 @@ def _loop(onnx: Onnx, op: Operation, bodies: Sequence[Block]) -> tuple[Operation
     start = _all(onnx, tests, before) if tests else None
     operands = [rounds or onnx.nothing(), start or onnx.nothing(), *[firsts[at] for at in carried]]
     made = onnx.holding(LOOP, operands, [op.results[at].type for at in carried], [body])
-    return made, [*(dict(enumerate(firsts)) | dict(zip(carried, made.results, strict=True))).values()]
+    return [*(dict(enumerate(firsts)) | dict(zip(carried, made.results, strict=True))).values()]
 
 
 def _is_counter(argument: Value, following: Value) -> bool:

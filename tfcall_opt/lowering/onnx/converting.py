@@ -9,29 +9,35 @@ from importlib import import_module
 
 from tfcall_opt.dialects.onnx.library import library
 from tfcall_opt.dialects.onnx.ops import LOOP, OPSET, opset_of
-from tfcall_opt.dialects.onnx.runtime import DEFAULT_OPSET, FIRST_OPSET, LAST_OPSET
-from tfcall_opt.dialects.tf.saved_model import EXPORTED_NAMES
+from tfcall_opt.dialects.onnx.runtime import DEFAULT_OPSET, FIRST_OPSET, LAST_OPSET, TEXT_OPSET
 from tfcall_opt.dialects.tf.shapes.inference import KnownSizes
-from tfcall_opt.dialects.tf.signatures import choose_signatures, signatures_of
 from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.attributes import DictAttr, IntegerAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
-from tfcall_opt.ir.symbols import PRIVATE
 from tfcall_opt.ir.types import Shape
+from tfcall_opt.lowering.carrying import REFUSE
 from tfcall_opt.lowering.layout import decide_layout
+from tfcall_opt.lowering.onnx.complex_numbers import split_complex_numbers
 from tfcall_opt.lowering.onnx.control import nest_control_flow
 from tfcall_opt.lowering.onnx.following import OnnxLayout
 from tfcall_opt.lowering.onnx.fusing import fusing
 from tfcall_opt.lowering.onnx.interface import name_ends, put_channels_first, restate_signature
-from tfcall_opt.lowering.onnx.operators import Settings, lower
+from tfcall_opt.lowering.onnx.list_types import read_through_lists, state_item_types
+from tfcall_opt.lowering.onnx.loops import drop_unneeded, hoist_constants
+from tfcall_opt.lowering.onnx.operators import Settings, is_string, lower
+from tfcall_opt.lowering.onnx.ragged_lists import unwrap_ragged_rows
+from tfcall_opt.lowering.onnx.recurrences import fuse_cells, join_directions
+from tfcall_opt.lowering.onnx.rules.texts import TEXT_OPS
+from tfcall_opt.lowering.onnx.signature import joined, keep_one_signature
 from tfcall_opt.lowering.onnx.stacking import stack_lists
+from tfcall_opt.lowering.onnx.tables import Vocabulary, constant_tables
 from tfcall_opt.lowering.onnx.tidying import finishing, tidy
 from tfcall_opt.lowering.preparing import prepare
 from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.rewrite.conversion import Rules, Target, convert, refusal
-from tfcall_opt.rewrite.dead_symbols import erase_dead_symbols
+from tfcall_opt.transforms.decompose.recurrent_cells import CELLS
 from tfcall_opt.transforms.decompose.table import decompositions
 from tfcall_opt.transforms.unused import erase_unused_ops
 
@@ -51,32 +57,44 @@ def convert_to_onnx(
     module: Operation,
     context: Context,
     findings: Findings,
+    vocabulary: Vocabulary,
     *,
     signatures: Sequence[str] = (),
-    opset: int = DEFAULT_OPSET,
+    opset: int = 0,
+    state: str = REFUSE,
     channels_first: Sequence[str] = (),
     input_shapes: Mapping[str, Shape] | None = None,
     flatten: Callable[[Operation], object] | None = None,
 ) -> None:
-    """Does nothing to a module that is converted already."""
-    if not FIRST_OPSET <= opset <= LAST_OPSET:
+    """Does nothing to a module that is converted already. With no opset, it takes the usual one."""
+    if opset and not FIRST_OPSET <= opset <= LAST_OPSET:
         raise OptError(f"opset must be from {FIRST_OPSET} to {LAST_OPSET}, not {opset}")
     library()
     if opset_of(module) is not None:
         return
-    _keep_one_signature(module, context, signatures)
+    keep_one_signature(module, context, signatures)
     prepared = prepare(
-        module, context, findings, TARGET, input_shapes=input_shapes, through_boundaries=True, flatten=flatten
+        module,
+        context,
+        findings,
+        TARGET,
+        input_shapes=input_shapes,
+        state=state,
+        through_boundaries=True,
+        flatten=flatten,
     )
-    function = next(iter(prepared.values()))
-    if len(function.regions[0].blocks) > 1:
-        raise OptError(f"a function of several blocks cannot be converted to {TARGET}", function.location)
-    settings = Settings(opset, KnownSizes(context), {}, {})
+    for part in [part for part in prepared.values() if len(part.regions[0].blocks) > 1]:
+        raise OptError(f"a function of several blocks cannot be converted to {TARGET}", part.location)
+    function = joined([*prepared.values()])
+    opset = opset or (TEXT_OPSET if any(map(_works_on_text, module.walk())) else DEFAULT_OPSET)
+    settings = Settings(opset, KnownSizes(context), {}, constant_tables(function, context, vocabulary), set())
     ends = name_ends(function, context)
     _lower(function, context, settings)
     ends = put_channels_first(function, ends, channels_first, settings)
     tidy(function, context, settings)
     decide_layout(function, OnnxLayout(settings))
+    tidy(function, context, settings)
+    join_directions(function, settings)
     tidy(function, context, settings, finishing, fusing)
     restate_signature(function, ends)
     for op in module.body:
@@ -88,15 +106,6 @@ def convert_to_onnx(
         context.warn(f"{name} is computed in float32: ONNX Runtime has no kernel for float64", op.location)
 
 
-def _keep_one_signature(module: Operation, context: Context, wanted: Sequence[str]) -> None:
-    """Another might write a variable that this one only reads."""
-    signatures = signatures_of(module)
-    chosen = [signatures[key] for key in choose_signatures([*signatures], wanted, True, module.location)]
-    for function in {*signatures.values()} - {*chosen}:
-        function.attrs = function.attrs.without(EXPORTED_NAMES).updated({"sym_visibility": PRIVATE})
-    erase_dead_symbols(module, context.symbols)
-
-
 def _is_legal(op: Operation) -> bool:
     return op.info.dialect == "onnx" or op.info is RETURN
 
@@ -104,13 +113,41 @@ def _is_legal(op: Operation) -> bool:
 def _lower(function: Operation, context: Context, settings: Settings) -> None:
     nest_control_flow(function.body, settings)
     _erase_unused(function, context)
-    for loop in function.find(LOOP.name)[::-1]:
-        stack_lists(loop, settings)
+    unwrap_ragged_rows(function)
+    split_complex_numbers(function, settings)
+    if function.find(LOOP.name):
+        _open_loops(function, context, settings)
+    read_through_lists(function)
     _erase_unused(function, context)
+    state_item_types(function, settings)
     leftovers = convert(function, context, Target(TARGET, _is_legal, [rules(), decompositions()], settings))
     _erase_unused(function, context)
     if leftovers := [leftover for leftover in leftovers if leftover.op.block is not None]:
         raise refusal(leftovers, TARGET, function.location)
+
+
+def _open_loops(function: Operation, context: Context, settings: Settings) -> None:
+    """Their lists become tensors and their cells become layers, where they can."""
+    if function.find(*CELLS):
+        convert(function, context, Target(TARGET, lambda op: op.name not in CELLS, [decompositions()]))
+    hoist_constants(function)
+    _erase_unused(function, context)
+    loops = [op for op in function.walk_inner_first() if op.info is LOOP]
+    for loop in loops:
+        drop_unneeded(loop, context)
+        stack_lists(loop, settings)
+    read_through_lists(function)
+    for loop in [loop for loop in loops if loop.block]:
+        fuse_cells(loop, settings)
+        drop_unneeded(loop, context)
+
+
+def _works_on_text(op: Operation) -> bool:
+    if op.name in ("tf.Add", "tf.AddV2"):
+        return is_string(op.result)
+    if op.name in ("tf.Equal", "tf.NotEqual"):
+        return all(is_string(x) and x.constant() is None for x in op.operands)
+    return op.name in TEXT_OPS
 
 
 def _erase_unused(function: Operation, context: Context) -> None:

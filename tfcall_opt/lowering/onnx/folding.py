@@ -15,9 +15,7 @@ from tfcall_opt.ir.blob import Blob, Buffer
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import MAX_INLINE_BYTES, DenseAttr
 from tfcall_opt.ir.types import TensorType, element_type
-from tfcall_opt.lowering.onnx.operators import Onnx, made_by
-
-Array = numpy.ndarray[Any, Any]
+from tfcall_opt.lowering.onnx.operators import Array, Onnx, made_by
 
 
 class _View(Blob):
@@ -147,17 +145,28 @@ def rearranged(onnx: Onnx, op: Operation) -> Value | None:
 
 
 _COMPUTED: dict[str, Callable[..., Any]] = {
+    "Abs": numpy.abs,
     "Add": numpy.add,
     "And": numpy.logical_and,
+    "Ceil": numpy.ceil,
+    "Clip": numpy.clip,
+    "Div": lambda x, y: x / y if x.dtype.kind == "f" else (x - numpy.fmod(x, y)) // y,
     "Equal": numpy.equal,
+    "Floor": numpy.floor,
     "Greater": numpy.greater,
+    "GreaterOrEqual": numpy.greater_equal,
     "Less": numpy.less,
+    "LessOrEqual": numpy.less_equal,
     "Max": numpy.maximum,
     "Min": numpy.minimum,
     "Mul": numpy.multiply,
     "Neg": numpy.negative,
     "Not": numpy.logical_not,
+    "Or": numpy.logical_or,
     "Range": numpy.arange,
+    "Reciprocal": numpy.reciprocal,
+    "Round": numpy.rint,
+    "Sign": numpy.sign,
     "Sub": numpy.subtract,
     "Where": numpy.where,
 }
@@ -184,8 +193,11 @@ def computed(onnx: Onnx, op: Operation) -> Value | None:
         is_weight = (
             type.dtype.kind == "f" and arrays[0].size > 64 and arrays[0].itemsize < type.dtype.itemsize
         )
-        is_unsure = arrays[0].dtype.kind == "f" and type.dtype.kind in "iu"
+        is_rounded = arrays[0].dtype.kind == "f" and type.dtype.kind in "iu"
+        is_unsure = is_rounded and not ((arrays[0] >= 0) & (arrays[0] < numpy.iinfo(type.dtype).max)).all()
         return None if is_weight or is_unsure else onnx.constant(arrays[0].astype(type.dtype))
+    if op.name == "onnx.Div" and not arrays[1].all():
+        return None
     with numpy.errstate(all="ignore"):
         result = numpy.asarray(_COMPUTED[operator_of(op)](*arrays), type.dtype)
     return onnx.constant(result) if result.shape == type.shape else None

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
 import numpy
 
 from tfcall_opt.dialects.onnx.ops import operator_of
 from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.lowering.layout import inverse
 from tfcall_opt.lowering.onnx.operators import Onnx, made_by
 from tfcall_opt.lowering.onnx.tidying import Tidiers
 from tfcall_opt.rewrite.match import Form, constant, once
@@ -16,6 +18,16 @@ fusing = Tidiers()
 _CONVOLUTIONS = ("onnx.Conv", "onnx.ConvTranspose")
 _BIASED_PRODUCT = Form(lambda onnx, product, bias: onnx.Add(once(product & onnx["MatMul Gemm"](...)), bias))
 _SCALED = Form(lambda onnx, x, scale, shift: onnx.Add(once(onnx.Mul(x, constant(scale))), constant(shift)))
+_BIASED_HEADS = Form(
+    lambda onnx, product, shape, bias: onnx.Add(
+        once(onnx.Reshape(once(product & onnx.MatMul(...)), shape)), bias
+    )
+)
+_TURNED_SOFTMAX = Form(
+    lambda onnx, x, order, axis: onnx.Transpose(
+        once(onnx["Softmax LogSoftmax"](onnx.Transpose(x, perm=order), axis=axis))
+    )
+)
 
 
 def _is_only_measured_besides(x: Value) -> bool:
@@ -117,6 +129,55 @@ def _scale_and_shift(onnx: Onnx, op: Operation) -> Value | None:
             mean, variance = numpy.zeros_like(scale), numpy.ones_like(scale)
             return onnx.BatchNormalization(found.x, scale, shift, mean, variance, epsilon=0.0)
     return None
+
+
+def _taken_in(norm: Operation, vector: Value) -> numpy.ndarray[Any, Any] | None:
+    """A constant in the shape of a normalization's own scale."""
+    if norm.name != "onnx.LayerNormalization":
+        return _per_channel(vector, norm.result)
+    array, shape = vector.constant(), norm.operands[1].type.sizes
+    if array is None or array.ndim > len(norm.result.type.shape or ()):
+        return None
+    fits = array.size == prod(shape) and array.shape[-len(shape) :] == shape
+    return array.reshape(shape) if fits else None
+
+
+@fusing("Add Mul")
+def _normalization_with_scale(onnx: Onnx, op: Operation) -> Value | None:
+    for y, vector in (op.operands, op.operands[::-1]):
+        norm = made_by(y, "onnx.LayerNormalization", "onnx.InstanceNormalization")
+        if not norm or len(y.uses) > 1 or (given := _taken_in(norm, vector)) is None:
+            continue
+        x, scale, *shift = norm.operands
+        if op.name == "onnx.Mul":
+            parts = [onnx.Mul(each, given) for each in (scale, *shift)]
+        else:
+            parts = [scale, onnx.Add(*shift, given) if shift else onnx.constant(given)]
+        return onnx.op(operator_of(norm), x, *parts, **norm.attributes())[0]
+    return None
+
+
+@fusing("Add")
+def _bias_before_heads(onnx: Onnx, op: Operation) -> Value | None:
+    """Next to its product, where runtimes look for it."""
+    for found in _BIASED_HEADS.matches(op):
+        bias, heads, flat = found.bias.constant(), op.result.type.shape or (), found.product.type.shape or ()
+        if (
+            bias is not None
+            and bias.ndim > 1
+            and (heads[-bias.ndim :], flat[-1:]) == (bias.shape, (bias.size,))
+        ):
+            split = found.ops[1]
+            return onnx.Reshape(onnx.Add(found.product, bias.reshape(-1)), found.shape, **split.attributes())
+    return None
+
+
+@fusing("Transpose")
+def _softmax_of_another_axis(onnx: Onnx, op: Operation) -> Value | None:
+    found = _TURNED_SOFTMAX.match(op)
+    if found is None or inverse(found.order) != tuple(op.attribute("perm")):
+        return None
+    return onnx.op(operator_of(found.ops[1]), found.x, axis=found.order[found.axis])[0]
 
 
 @fusing("ReduceMean ReduceMax")

@@ -9,6 +9,9 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
+from tfcall_opt.analysis.effects import is_removable
+from tfcall_opt.dialects.onnx.ops import LOOP
+from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import TensorType, Type, element_of
 
@@ -71,9 +74,47 @@ def drop_results(loop: Operation, indices: Collection[int]) -> None:
     loop.remove_results(indices)
 
 
+def drop_unneeded(loop: Operation, context: Context) -> bool:
+    """The results that nothing uses, with the carried values and the ops that only they need."""
+    ops, given = loop.body.ops()[:-1], loop.body.terminator.operands
+    carried = {each.argument: each for each in carried_by(loop)}
+    kept = {op for op in ops if not is_removable(op, context)}
+    indices, own = {result.index for result in loop.results if result.uses}, {*ops}
+    needed = [given[0], *[given[index + 1] for index in indices], *[x for op in kept for x in _taken(op)]]
+    for value in needed:
+        if value in carried and carried[value].result.index not in indices:
+            indices.add(carried[value].result.index)
+            needed.append(carried[value].following)
+        elif value.op and value.op in own and value.op not in kept:
+            kept.add(value.op)
+            needed += _taken(value.op)
+    if len(indices) == len(loop.results):
+        return False
+    drop_results(loop, {*range(len(loop.results))} - indices)
+    for op in reversed(ops):
+        if op not in kept:
+            op.discard()
+    return True
+
+
+def _taken(op: Operation) -> list[Value]:
+    return [value for inner in op.walk() for value in inner.operands]
+
+
+def hoist_constants(function: Operation) -> None:
+    """What a loop computes from constants alone, such as a weight that is stored small, goes before it."""
+    fixed: set[Value] = set()
+    for op in function.walk():
+        if op.results and not op.regions and op.info.effects == "none" and fixed.issuperset(op.operands):
+            fixed.update(op.results)
+            while (loop := op.parent) and loop.info is LOOP:
+                op.detach()
+                op.insert_before(loop)
+
+
 def is_round(x: Value) -> bool:
     holder = x.block.region.op if x.op is None and x.block and x.block.region else None
-    return holder is not None and holder.name == "onnx.Loop" and x.index == 0
+    return holder is not None and holder.info is LOOP and x.index == 0
 
 
 def counts_rounds(x: Value, loop: Operation) -> bool:

@@ -14,7 +14,7 @@ from tfcall_opt.dialects.onnx.runtime import KERNELS, LAST_OPSET, LAST_OPSETS, S
 from tfcall_opt.dialects.tf.expressions import Tf
 from tfcall_opt.dialects.tf.ops import CONST
 from tfcall_opt.dialects.tf.shapes.inference import KnownSizes
-from tfcall_opt.dialects.tf.shapes.sizes import Sizes, known
+from tfcall_opt.dialects.tf.shapes.sizes import UNKNOWN, Sizes, known
 from tfcall_opt.ir.attributes import DictAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Block, Operation, Value
@@ -27,6 +27,7 @@ from tfcall_opt.rewrite.expressions import CannotError, Ops, need
 # Of the ops whose data is not their first input.
 _DATA_POSITIONS = {"Where": 1}
 END = 2**63 - 1
+Array = numpy.ndarray[Any, Any]
 # The first two arguments of a loop's body.
 ROUND, TRUTH = TensorType((), I64), TensorType((), I1)
 
@@ -37,7 +38,9 @@ class Settings(NamedTuple):
     # The float64 ops that ONNX Runtime computes in float32, by name.
     narrowed: dict[str, Operation]
     # The keys and values of each constant table, by what identifies it.
-    tables: Mapping[object, Any]
+    tables: Mapping[Any, Sequence[Array]]
+    # The ops on lists that may have an unset item of unknown shape.
+    gapped: set[Operation]
 
 
 class Onnx(Ops):
@@ -237,6 +240,13 @@ class Onnx(Ops):
     def known_shape(self, x: Value) -> Sizes | None:
         """Open sizes that are the same compare equal, unless they are `UNKNOWN`."""
         return self.settings.sizes.shape(x)
+
+    def has_shape(self, x: Value, shape: Value) -> bool:
+        """Whether a reshape to this shape leaves it as it is."""
+        had, wanted = self.known_shape(x), self.settings.sizes.elements(shape)
+        if had is None or wanted is None or len(had) != len(wanted):
+            return False
+        return all(b == -1 or (a == b and a is not UNKNOWN) for a, b in zip(had, wanted, strict=True))
 
     def integers(self, x: Value) -> list[int] | None:
         array = x.constant()

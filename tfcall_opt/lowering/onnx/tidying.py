@@ -12,7 +12,7 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.lowering.layout import moves_elements
 from tfcall_opt.lowering.onnx import folding
-from tfcall_opt.lowering.onnx.loops import carried_by, drop_results, stacked_by
+from tfcall_opt.lowering.onnx.loops import drop_unneeded
 from tfcall_opt.lowering.onnx.operators import END, Onnx, Settings, made_by
 from tfcall_opt.rewrite.expressions import CannotError, attempt
 from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
@@ -53,7 +53,7 @@ def _apply(tidier: Tidier, settings: Settings, op: Operation, rewriter: Rewriter
 
 def tidy(function: Operation, context: Context, settings: Settings, *more: Tidiers) -> None:
     patterns = PatternSet()
-    patterns.rewrites("onnx.Loop")(_drop_unused)
+    patterns.rewrites("onnx.Loop")(lambda loop, _: drop_unneeded(loop, context))
     for tidiers in (_tidies, *more):
         tidiers.add_to(patterns, settings)
     while True:
@@ -64,15 +64,6 @@ def tidy(function: Operation, context: Context, settings: Settings, *more: Tidie
         canonicalize(function, context, GreedyOptions(patterns=(patterns,)))
         if len(function.walk()) == count:
             return
-
-
-def _drop_unused(loop: Operation, rewriter: Rewriter) -> bool:
-    idle = [each.result for each in carried_by(loop) if not each.argument.uses]
-    unused = [
-        result.index for result in (*idle, *[each.result for each in stacked_by(loop)]) if not result.uses
-    ]
-    drop_results(loop, unused)
-    return bool(unused)
 
 
 _tidies = Tidiers()

@@ -8,9 +8,10 @@ from tfcall_opt.ir.core import Value
 from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
 from tfcall_opt.ir.types import broadcast_shapes
 from tfcall_opt.lowering.onnx.operators import Onnx, is_string, lower
-from tfcall_opt.rewrite.expressions import need
+from tfcall_opt.rewrite.expressions import need, need_constant
 from tfcall_opt.rewrite.match import once
 from tfcall_opt.transforms.decompose.arithmetic import is_float, is_integer
+from tfcall_opt.transforms.quantize.widening import scaled_steps
 
 _ALIKE = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Erf Exp Floor Greater IsInf Less Log Mul Neg Pow
     Sigmoid Sign Sin Sqrt Sub Tanh BitwiseAnd BitwiseOr BitwiseXor"""
@@ -27,6 +28,15 @@ _RENAMED = {
     "RealDiv": "Div",
     "SelectV2": "Where",
 }
+
+
+@lower("Mul")
+def stored_weight(onnx: Onnx, *operands: Value) -> Value | None:
+    """As `--quantize` stores it."""
+    if (found := scaled_steps(onnx.source)) is None:
+        return None
+    scales = need_constant(found.scales, "scale").reshape(-1)
+    return onnx.DequantizeLinear(found.steps, scales if len(scales) > 1 else scales[0], axis=found.axis)
 
 
 @lower(_ALIKE, *_RENAMED)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from string import ascii_lowercase
+from typing import Any
 
 from tfcall_opt.ir.core import Value
 from tfcall_opt.lowering.onnx.extents import (
@@ -18,7 +19,9 @@ from tfcall_opt.lowering.onnx.extents import (
     vector,
 )
 from tfcall_opt.lowering.onnx.operators import END, ROUND, TRUTH, Onnx, lower
+from tfcall_opt.lowering.onnx.rules.shapes import reshape
 from tfcall_opt.rewrite.expressions import need, need_rank
+from tfcall_opt.rewrite.match import Term, once, where
 from tfcall_opt.transforms.decompose.arithmetic import is_float
 
 
@@ -29,6 +32,37 @@ def matrix_product(onnx: Onnx, x: Value, y: Value, *, transpose_a: bool, transpo
     return onnx.MatMul(
         *[onnx.transposed(z, [1, 0]) if flag else z for z, flag in ((x, transpose_a), (y, transpose_b))]
     )
+
+
+def _flat_product(tf: Any, x: Term, weights: Term, product: Term, bias: Term) -> Term:
+    plain = once(product & tf.MatMul(tf.Reshape(x, ...), weights, transpose_a=False))
+    return plain | once(tf["Add AddV2 BiasAdd"](plain, where(bias, lambda b: len(b.type.shape or ()) == 1)))
+
+
+@lower.fuse(
+    lambda tf, x, weights, product, bias, shape: tf.Reshape(
+        _flat_product(tf, x, weights, product, bias), shape
+    )
+)
+def last_axis_product(
+    onnx: Onnx, x: Value, weights: Value, product: Value, bias: Value | None, shape: Value
+) -> Value | None:
+    """A dense layer makes its input a matrix, and its result a tensor again. ONNX needs neither."""
+    op, wanted = need(product.op, ""), onnx.type.shape
+    (_, inner), (_, columns) = (need(z.type.shape, "") for z in (op.operands[0], product))
+    if not inner or not columns or not wanted or not x.type.shape:
+        return None
+    if op.attribute("transpose_b") and len(weights.uses) > 1:
+        return None
+    is_kept, is_shaped = wanted[-1] == columns and len(wanted) > 1, False
+    if x.type.shape[-1] != inner or (is_kept and len(x.type.shape) != len(wanted)):
+        if not is_kept:
+            return None
+        leading = onnx.tf.Slice(shape, [0], [len(wanted) - 1])
+        x, is_shaped = onnx.tf.Reshape(x, onnx.tf.ConcatV2(leading, [inner], 0)), True
+    y = onnx.tf.BatchMatMulV2(x, weights, adj_y=op.attribute("transpose_b"))
+    y = onnx.tf.AddV2(y, bias) if bias else y
+    return y if is_shaped or onnx.has_shape(y, shape) else reshape(onnx, y, shape)
 
 
 @lower("BatchMatMulV2")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 
-from tfcall_opt.dialects.tf.shapes.sizes import UNKNOWN
+from tfcall_opt.dialects.tf.shapes.sizes import UNKNOWN, known
 from tfcall_opt.ir.core import Value
 from tfcall_opt.lowering.layout import inverse
 from tfcall_opt.lowering.onnx.extents import (
@@ -31,9 +32,19 @@ def count(onnx: Onnx, x: Value) -> Value:
 
 @lower("Reshape")
 def reshape(onnx: Onnx, x: Value, shape: Value) -> Value:
+    if axes := _added_axes(onnx, x, shape):
+        return onnx.Unsqueeze(x, axes)
     if (fixed := _fixed_shape(onnx, x, shape)) is not None:
         return onnx.Reshape(x, fixed)
     return onnx.Reshape(x, index_vector(onnx, shape), allowzero=True)
+
+
+def _added_axes(onnx: Onnx, x: Value, shape: Value) -> list[int] | None:
+    """If it only adds axes of size 1."""
+    had, wanted = onnx.known_shape(x), onnx.settings.sizes.elements(shape)
+    if had is None or wanted is None or UNKNOWN in had or [size for size in wanted if size != 1] != [*had]:
+        return None
+    return [axis for axis, size in enumerate(wanted) if size == 1]
 
 
 def _fixed_shape(onnx: Onnx, x: Value, shape: Value) -> list[int] | None:
@@ -46,6 +57,9 @@ def _fixed_shape(onnx: Onnx, x: Value, shape: Value) -> list[int] | None:
         size if size is not None else 0 if asked is not UNKNOWN and asked in had[axis : axis + 1] else -1
         for axis, (size, asked) in enumerate(zip(static, wanted, strict=True))
     ]
+    if fixed.count(-1) == 1 and not any(fixed[: (at := fixed.index(-1))]) and len(had) > at:
+        rest = known(had[at + 1 :])
+        fixed[at] = 0 if at and rest is not None and prod(rest) == prod(fixed[at + 1 :]) > 0 else -1
     return fixed if -1 not in fixed or (fixed.count(-1) == 1 and 0 not in fixed) else None
 
 

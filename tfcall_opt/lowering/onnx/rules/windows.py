@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import inf
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy
@@ -98,10 +99,10 @@ def _padding(onnx: Onnx, x: Value, window: _Window) -> dict[str, Any] | None:
     return {"auto_pad": "SAME_UPPER"} if is_covered and max(window.dilations) == 1 else None
 
 
-def _padded(onnx: Onnx, x: Value, window: _Window, element: float = 0) -> Value:
-    lengths, spans = onnx.Shape(x, start=2), window.spans
+def _padded(onnx: Onnx, x: Value, window: _Window, element: float = 0, spans: Value | None = None) -> Value:
+    lengths = onnx.Shape(x, start=2)
     last_step = onnx.Add(onnx.Mod(onnx.Sub(lengths, 1), window.strides), 1)
-    total = onnx.Max(onnx.Sub(spans, last_step), 0)
+    total = onnx.Max(onnx.Sub(spans or window.spans, last_step), 0)
     before = onnx.Div(total, 2)
     return onnx.Pad(x, vector(onnx, 0, 0, before, 0, 0, onnx.Sub(total, before)), element or None)
 
@@ -118,9 +119,28 @@ def _outputs_first(onnx: Onnx, filter: Value) -> Value:
 def _convolved(onnx: Onnx, x: Value, weights: Value, groups: int) -> Value:
     rank = _rank(onnx)
     x, window = channels_first(onnx, x, rank), _window(onnx, (weights.type.shape or ())[2:])
+    if None in window.kernel:
+        return restored(onnx, _with_open_window(onnx, x, weights, window, groups), rank)
     if (padding := _padding(onnx, x, window)) is None:
         x, padding = _padded(onnx, x, window), {}
     return restored(onnx, onnx.Conv(x, weights, group=groups, **window.attributes(), **padding), rank)
+
+
+def _spans(onnx: Onnx, weights: Value, window: _Window) -> list[Extent]:
+    return [
+        combined(onnx, "Sub", combined(onnx, "Mul", size(onnx, weights, axis), step), step - 1)
+        for axis, step in enumerate(window.dilations, 2)
+    ]
+
+
+def _with_open_window(onnx: Onnx, x: Value, weights: Value, window: _Window, groups: int) -> Value:
+    """It may not fit even once, which the runtime refuses. So it takes one more step, which is dropped."""
+    count = len(window.kernel)
+    if (pads := _fixed_padding(onnx, [None] * count, window)) is None:
+        x, pads = _padded(onnx, x, window, spans=vector(onnx, *_spans(onnx, weights, window))), [0, 0] * count
+    pads[count:] = map(add, pads[count:], window.strides)
+    whole = onnx.Conv(x, weights, group=groups, pads=pads, **window.attributes())
+    return onnx.Slice(whole, [0] * count, [-1] * count, [*range(2, count + 2)])
 
 
 def _channels(onnx: Onnx, x: Value) -> int | None:
@@ -154,8 +174,8 @@ def _transposed(onnx: Onnx, shape: Value, weights: Value, y: Value, groups: int)
     lengths = [*(_layout(onnx).spatial(wanted) if len(wanted) == rank else wanted)]
     steps = [size(onnx, y, axis) for axis in range(2, rank)]
     full = [
-        combined(onnx, "Add", combined(onnx, "Mul", count, stride), span - stride)
-        for count, stride, span in zip(steps, window.strides, window.spans, strict=True)
+        combined(onnx, "Add", combined(onnx, "Mul", count, stride), combined(onnx, "Sub", span, stride))
+        for count, stride, span in zip(steps, window.strides, _spans(onnx, weights, window), strict=True)
     ]
     spare = [combined(onnx, "Sub", *pair) for pair in zip(full, lengths, strict=True)]
     fixed = _fixed_padding(onnx, lengths, window)
