@@ -63,6 +63,9 @@ def _check(model: Message, weights: dict[str, DenseAttr], function: Operation) -
     """The weights stand in as inputs. Inference also finds outputs that have a size of an input."""
     onnx, graph = library(), model.graph
     count, named = len(graph.input), {size.dim_param for end in graph.input for size in _sizes(end)} - {""}
+    guesses = [size.dim_param for end in graph.output for size in _sizes(end)]
+    for size in [size for end in graph.output for size in _sizes(end) if size.dim_param not in {"", *named}]:
+        size.ClearField("dim_param")
     for name, weight in weights.items():
         graph.input.add(name=name, type=type_message(weight.type))
     try:
@@ -74,10 +77,15 @@ def _check(model: Message, weights: dict[str, DenseAttr], function: Operation) -
             f"ONNX's checker refuses the result: {' '.join(str(error).split())}", function.location
         ) from None
     del graph.input[count:]
-    for end, found in zip(graph.output, inferred.output, strict=True):
-        for axis, (size, other) in enumerate(zip(_sizes(end), _sizes(found), strict=False)):
-            if not size.HasField("dim_value") and not size.dim_param:
-                size.dim_param = other.dim_param if other.dim_param in named else f"{end.name}_{axis}"
+    sizes = [
+        (size, other.dim_param, f"{end.name}_{axis}")
+        for end, found in zip(graph.output, inferred.output, strict=True)
+        for axis, (size, other) in enumerate(zip(_sizes(end), _sizes(found), strict=False))
+    ]
+    better = {guess: name for guess, (_, name, _) in zip(guesses, sizes, strict=True) if name in named}
+    for guess, (size, name, own) in zip(guesses, sizes, strict=True):
+        if not size.HasField("dim_value"):
+            size.dim_param = name if name in named else better.get(guess, guess) if guess else own
 
 
 def _sizes(end: Message) -> Sequence[Message]:

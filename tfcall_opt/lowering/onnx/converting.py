@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 
 from tfcall_opt.dialects.onnx.library import library
-from tfcall_opt.dialects.onnx.ops import LOOP, OPSET, opset_of
+from tfcall_opt.dialects.onnx.ops import LOOP, OPSET, RECURRENT, opset_of
 from tfcall_opt.dialects.onnx.runtime import DEFAULT_OPSET, FIRST_OPSET, LAST_OPSET, TEXT_OPSET
 from tfcall_opt.dialects.tf.shapes.inference import KnownSizes
 from tfcall_opt.dialects.upstream.func.ops import RETURN
@@ -22,7 +22,7 @@ from tfcall_opt.lowering.layout import decide_layout
 from tfcall_opt.lowering.onnx.complex_numbers import split_complex_numbers
 from tfcall_opt.lowering.onnx.control import nest_control_flow
 from tfcall_opt.lowering.onnx.following import OnnxLayout
-from tfcall_opt.lowering.onnx.fusing import fusing
+from tfcall_opt.lowering.onnx.fusing import fusing, gathering
 from tfcall_opt.lowering.onnx.interface import name_ends, put_channels_first, restate_signature
 from tfcall_opt.lowering.onnx.list_types import read_through_lists, state_item_types
 from tfcall_opt.lowering.onnx.loops import drop_unneeded, hoist_constants
@@ -37,8 +37,10 @@ from tfcall_opt.lowering.onnx.tidying import finishing, tidy
 from tfcall_opt.lowering.preparing import prepare
 from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.rewrite.conversion import Rules, Target, convert, refusal
+from tfcall_opt.transforms import flattening
 from tfcall_opt.transforms.decompose.recurrent_cells import CELLS
 from tfcall_opt.transforms.decompose.table import decompositions
+from tfcall_opt.transforms.seed_counters import has_seed_counters, stop_idle_seed_counters
 from tfcall_opt.transforms.unused import erase_unused_ops
 
 TARGET = "ONNX"
@@ -73,6 +75,9 @@ def convert_to_onnx(
     if opset_of(module) is not None:
         return
     keep_one_signature(module, context, signatures)
+    if has_seed_counters(module):
+        (flatten or partial(flattening.flatten, context=context))(module)
+        stop_idle_seed_counters(module, context)
     prepared = prepare(
         module,
         context,
@@ -91,10 +96,13 @@ def convert_to_onnx(
     ends = name_ends(function, context)
     _lower(function, context, settings)
     ends = put_channels_first(function, ends, channels_first, settings)
-    tidy(function, context, settings)
+    tidy(function, context, settings, gathering)
     decide_layout(function, OnnxLayout(settings))
-    tidy(function, context, settings)
-    join_directions(function, settings)
+    if function.find(*RECURRENT):
+        # The reversals around a backward layer have met by now, and kept its transposes from the others.
+        tidy(function, context, settings)
+        join_directions(function, settings)
+        decide_layout(function, OnnxLayout(settings))
     tidy(function, context, settings, finishing, fusing)
     restate_signature(function, ends)
     for op in module.body:

@@ -112,6 +112,7 @@ def _moved(op: Operation, data: Sequence[Array], others: Sequence[Any]) -> Array
     return None if shape is None or None in shape else data[0].reshape([size or 0 for size in shape])
 
 
+_MOST_COPIED = 1 << 15
 MOVING = "Concat Gather Reshape Slice Squeeze Transpose Unsqueeze"
 
 
@@ -130,7 +131,7 @@ def rearranged(onnx: Onnx, op: Operation) -> Value | None:
     copied = sum(weight.data.nbytes for weight in weights if weight.is_shared and any(weight.data.strides))
     if (
         data is None
-        or (MAX_INLINE_BYTES < copied <= data.nbytes)
+        or (_MOST_COPIED < copied <= data.nbytes)
         or data.size > max(sum(w.data.size for w in weights), MAX_INLINE_BYTES)
     ):
         return None
@@ -171,7 +172,7 @@ _COMPUTED: dict[str, Callable[..., Any]] = {
     "Where": numpy.where,
 }
 COMPUTING = " ".join([*_COMPUTED, "Cast"])
-_MOST_COMPUTED = 1 << 12
+_MOST_COMPUTED = 1 << 14
 
 
 def computed(onnx: Onnx, op: Operation) -> Value | None:

@@ -10,11 +10,14 @@ import numpy
 from tfcall_opt.dialects.onnx.ops import operator_of
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.lowering.layout import inverse
+from tfcall_opt.lowering.onnx import extents
 from tfcall_opt.lowering.onnx.operators import Onnx, made_by
 from tfcall_opt.lowering.onnx.tidying import Tidiers
-from tfcall_opt.rewrite.match import Form, constant, once
+from tfcall_opt.rewrite.match import Form, Term, constant, once
 
 fusing = Tidiers()
+# For before the layout is decided, which would part their ops.
+gathering = Tidiers()
 _CONVOLUTIONS = ("onnx.Conv", "onnx.ConvTranspose")
 _BIASED_PRODUCT = Form(lambda onnx, product, bias: onnx.Add(once(product & onnx["MatMul Gemm"](...)), bias))
 _SCALED = Form(lambda onnx, x, scale, shift: onnx.Add(once(onnx.Mul(x, constant(scale))), constant(shift)))
@@ -26,6 +29,20 @@ _BIASED_HEADS = Form(
 _TURNED_SOFTMAX = Form(
     lambda onnx, x, order, axis: onnx.Transpose(
         once(onnx["Softmax LogSoftmax"](onnx.Transpose(x, perm=order), axis=axis))
+    )
+)
+_ATTENTION_OPSET = 23
+
+
+def _scores(onnx: Any, queries: Term, keys: Term, factor: Term, divisor: Term, mask: Term) -> Term:
+    product = once(onnx.MatMul(queries, keys))
+    scaled = product | once(onnx.Mul(product, constant(factor)) | onnx.Div(product, constant(divisor)))
+    return scaled | once(onnx.Add(scaled, mask))
+
+
+_ATTENTION = Form(
+    lambda onnx, queries, keys, items, factor, divisor, mask, axis: onnx.MatMul(
+        once(onnx.Softmax(_scores(onnx, queries, keys, factor, divisor, mask), axis=axis)), items
     )
 )
 
@@ -62,18 +79,26 @@ def _convolution_with_bias(onnx: Onnx, op: Operation) -> Value | None:
     return None
 
 
-@fusing("Conv")
-def _convolution_with_padding(onnx: Onnx, op: Operation) -> Value | None:
-    pad = made_by(op.operands[0], "onnx.Pad")
+@fusing("Conv MaxPool")
+def _window_with_padding(onnx: Onnx, op: Operation) -> Value | None:
+    """A pool ignores its padding, which comes to the same where nothing is below zero."""
+    turn = made_by(op.operands[0], "onnx.Transpose")
+    pad = made_by((turn or op).operands[0], "onnx.Pad")
     if pad is None or len(pad.operands) > 2 or pad.attribute("mode") or op.attribute("auto_pad"):
         return None
-    if not isinstance(margins := onnx.given(pad, "pads"), list):
+    if not isinstance(margins := onnx.given(pad, "pads"), list) or len(op.results) > 1:
         return None
-    sides = numpy.reshape(margins, (2, -1))
-    if sides[:, :2].any() or (sides < 0).any():
+    order = turn.attribute("perm") if turn else [*range(len(margins) // 2)]
+    sides = numpy.reshape(margins, (2, -1))[:, order]
+    if sides[:, :2].any() or (sides < 0).any() or (turn and len(turn.result.uses) > 1):
         return None
     pads = (sides[:, 2:].reshape(-1) + op.attribute("pads", 0)).tolist()
-    return onnx.Conv(pad.operands[0], *op.operands[1:], **{**op.attributes(), "pads": pads})
+    if op.name == "onnx.MaxPool" and not (
+        made_by(pad.operands[0], "onnx.Relu") and max(pads) < min(op.attribute("kernel_shape"))
+    ):
+        return None
+    x = onnx.transposed(pad.operands[0], order)
+    return onnx.op(operator_of(op), x, *op.operands[1:], **{**op.attributes(), "pads": pads})[0]
 
 
 @fusing("Squeeze")
@@ -148,16 +173,16 @@ def _normalization_with_scale(onnx: Onnx, op: Operation) -> Value | None:
         norm = made_by(y, "onnx.LayerNormalization", "onnx.InstanceNormalization")
         if not norm or len(y.uses) > 1 or (given := _taken_in(norm, vector)) is None:
             continue
-        x, scale, *shift = norm.operands
+        x, scale, shift = norm.operands
         if op.name == "onnx.Mul":
-            parts = [onnx.Mul(each, given) for each in (scale, *shift)]
+            parts = [onnx.Mul(scale, given), onnx.Mul(shift, given)]
         else:
-            parts = [scale, onnx.Add(*shift, given) if shift else onnx.constant(given)]
+            parts = [scale, onnx.Add(shift, given)]
         return onnx.op(operator_of(norm), x, *parts, **norm.attributes())[0]
     return None
 
 
-@fusing("Add")
+@gathering("Add")
 def _bias_before_heads(onnx: Onnx, op: Operation) -> Value | None:
     """Next to its product, where runtimes look for it."""
     for found in _BIASED_HEADS.matches(op):
@@ -178,6 +203,30 @@ def _softmax_of_another_axis(onnx: Onnx, op: Operation) -> Value | None:
     if found is None or inverse(found.order) != tuple(op.attribute("perm")):
         return None
     return onnx.op(operator_of(found.ops[1]), found.x, axis=found.order[found.axis])[0]
+
+
+@fusing("MatMul")
+def _attention(onnx: Onnx, op: Operation) -> Value | None:
+    """ONNX's op does not broadcast the heads, and wants its mask to have each query and key."""
+    found = _ATTENTION.match(op) if onnx.opset >= _ATTENTION_OPSET else None
+    if found is None or op.result.type.dtype != "float32" or found.axis not in (-1, 3):
+        return None
+    shapes = [x.type.shape or () for x in (found.queries, found.keys, found.items)]
+    if any(len(shape) != 4 or not shape[1] or shape[:2] != shapes[0][:2] for shape in shapes):
+        return None
+    factor, divisor = (1 if x is None else x.constant() for x in (found.factor, found.divisor))
+    if numpy.ndim(scale := factor / divisor) or not scale > 0:
+        return None
+    mask = found.mask
+    if mask is not None:
+        if mask.type.shape is None or len(mask.type.shape) > 4:
+            return None
+        pairs = extents.vector(
+            onnx, onnx.Shape(found.queries, start=2, end=3), onnx.Shape(found.keys, start=3)
+        )
+        mask = onnx.Expand(mask, pairs)
+    keys = onnx.transposed(found.keys, [0, 1, 3, 2])
+    return onnx.Attention(found.queries, keys, found.items, mask, scale=float(scale), types=op.result_types)
 
 
 @fusing("ReduceMean ReduceMax")

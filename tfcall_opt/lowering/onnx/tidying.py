@@ -120,6 +120,19 @@ def _undone(onnx: Onnx, op: Operation) -> Value | None:
     return inner.operands[0] if inner and is_undone else None
 
 
+@_tidies("Squeeze")
+def _one_picked(onnx: Onnx, op: Operation) -> Value | None:
+    inner = made_by(op.operands[0], "onnx.Gather")
+    if inner is None or onnx.given(op, "axes") != [axis := inner.attribute("axis", 0)] or axis < 0:
+        return None
+    indices = inner.operands[1].constant()
+    return (
+        None
+        if indices is None or indices.shape != (1,)
+        else onnx.Gather(inner.operands[0], indices[0], axis=axis)
+    )
+
+
 @_tidies("Slice")
 def _reversed_twice(onnx: Onnx, op: Operation) -> Value | None:
     inner = made_by(op.operands[0], "onnx.Slice")

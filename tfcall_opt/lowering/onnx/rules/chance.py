@@ -6,7 +6,6 @@ from tfcall_opt.ir.core import Value
 from tfcall_opt.lowering.onnx.extents import filled, index_vector, size, vector
 from tfcall_opt.lowering.onnx.operators import Onnx, lower
 from tfcall_opt.lowering.onnx.subgraphs import until_done
-from tfcall_opt.rewrite.expressions import CannotError
 
 # ONNX's seed is a float32.
 _SEEDS = 1 << 24
@@ -73,10 +72,56 @@ def categories(onnx: Onnx, logits: Value, count: Value) -> Value:
     return onnx.cast(onnx.ArgMax(scores, axis=2, keepdims=False), onnx.type)
 
 
-@lower(
-    "StatelessRandomUniform StatelessRandomUniformV2 StatelessRandomUniformInt StatelessRandomUniformIntV2",
-    "StatelessRandomNormal StatelessRandomNormalV2 StatelessTruncatedNormal StatelessTruncatedNormalV2",
-    "StatelessMultinomial StatelessShuffle",
-)
-def seeded(onnx: Onnx, *operands: Value) -> Value:
-    raise CannotError("ONNX has no random numbers that depend on an input alone")
+@lower("SampleDistortedBoundingBox SampleDistortedBoundingBoxV2")
+def crop_around_objects(
+    onnx: Onnx,
+    image: Value,
+    objects: Value,
+    least: Value | None = None,
+    *,
+    aspect_ratio_range: list[float],
+    area_range: list[float],
+    max_attempts: int,
+    min_object_covered: float,
+) -> list[Value]:
+    """All attempts are drawn at once. The first that fits and covers an object wins, or else the image."""
+    whole = onnx.cast(onnx.Slice(image, [0], [2]), "float32")
+    area, attempts = onnx.ReduceProd(whole), vector(onnx, max_attempts, 4)
+    first, second, place = onnx.op(
+        "Split", _drawn(onnx, "Uniform", attempts, "float32"), [1, 1, 2], axis=1, count=3
+    )
+
+    def between(low: Value, high: Value, share: Value) -> Value:
+        return onnx.Add(low, onnx.Mul(onnx.Sub(high, low), share))
+
+    ratio = between(onnx.like(aspect_ratio_range[0], area), onnx.like(aspect_ratio_range[1], area), first)
+    slope, (smallest, largest) = (
+        onnx.Pow(ratio, onnx.like([0, 1], area)),
+        (onnx.Mul(area, n) for n in area_range),
+    )
+    tallest = onnx.Min(onnx.Sqrt(onnx.Div(largest, ratio)), onnx.ReduceMin(onnx.Div(whole, slope), axes=[1]))
+    height = onnx.Round(between(onnx.Min(onnx.Sqrt(onnx.Div(smallest, ratio)), tallest), tallest, second))
+    sizes = onnx.Min(onnx.Round(onnx.Mul(height, slope)), whole)
+    starts, own = onnx.Floor(onnx.Mul(onnx.Sub(whole, sizes), place)), onnx.ReduceProd(sizes, axes=[1])
+    listed = onnx.Concat(onnx.Reshape(objects, [-1, 1, 4]), [[[0, 0, 1, 1]]], axis=0)
+    listed = onnx.Slice(listed, [0], onnx.Max(onnx.Sub(onnx.Shape(listed, end=1), 1), 1))
+    low, high = (
+        onnx.Floor(onnx.Mul(side, whole)) for side in onnx.op("Split", listed, [2, 2], axis=2, count=2)
+    )
+    shared = onnx.Relu(onnx.Sub(onnx.Min(high, onnx.Add(starts, sizes)), onnx.Max(low, starts)))
+    covered = onnx.Div(
+        onnx.ReduceProd(shared, axes=[2]), onnx.Max(onnx.ReduceProd(onnx.Sub(high, low), axes=[2]), 1)
+    )
+    covers = onnx.GreaterOrEqual(
+        onnx.ReduceMax(covered, axes=[0], keepdims=False), least or min_object_covered
+    )
+    fits = onnx.And(onnx.GreaterOrEqual(own, onnx.Max(smallest, 1)), onnx.LessOrEqual(own, largest))
+    is_good = onnx.Concat(onnx.Reshape(onnx.And(covers, fits), [-1]), [True], axis=0)
+    best = onnx.ArgMax(is_good, keepdims=False)
+    start, extent = (
+        onnx.Gather(onnx.Concat(drawn, onnx.Unsqueeze(last, [0]), axis=0), best)
+        for drawn, last in ((starts, onnx.like([0, 0], area)), (sizes, whole))
+    )
+    corners = onnx.Concat(onnx.Div(start, whole), onnx.Div(onnx.Add(start, extent), whole), axis=0)
+    ends = [onnx.cast(onnx.Concat(side, [last], axis=0), image) for side, last in ((start, 0), (extent, -1))]
+    return [*ends, onnx.Unsqueeze(corners, [0, 1])]

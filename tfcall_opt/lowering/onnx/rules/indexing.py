@@ -27,6 +27,21 @@ def _indices(onnx: Onnx, x: Value) -> Value:
     return x if x.type.dtype == "int32" and not (x.op and x.op.name == "onnx.Cast") else widened(onnx, x)
 
 
+@lower.fuse(
+    lambda tf, x, indices, count, axis: tf.GatherV2(
+        x, tf.SelectV2(tf.Less(indices, 0), tf["Add AddV2"](indices, count), indices), axis, batch_dims=0
+    )
+)
+def gather_from_either_end(onnx: Onnx, x: Value, indices: Value, count: Value, axis: Value) -> Value | None:
+    """Keras counts a negative index from the end, as ONNX does by itself."""
+    length = size(onnx, x, onnx.need_integer(axis, "axis"))
+    return (
+        gather(onnx, x, indices, axis, batch_dims=0)
+        if count.type.shape == () and onnx.integers(count) == [length]
+        else None
+    )
+
+
 @lower("GatherV2")
 def gather(onnx: Onnx, x: Value, indices: Value, axis: Value, *, batch_dims: int) -> Value:
     at = onnx.need_integer(axis, "axis")

@@ -96,7 +96,7 @@ def _normalized(
 
 def _over_last_axes(onnx: Onnx, x: Value, count: int, epsilon: float) -> Value:
     shape = [need(size or None, "") for size in (x.type.shape or ())[-count:]]
-    return onnx.LayerNormalization(x, numpy.ones(shape), axis=-count, epsilon=epsilon)
+    return onnx.LayerNormalization(x, numpy.ones(shape), numpy.zeros(shape), axis=-count, epsilon=epsilon)
 
 
 def _is_everywhere(x: Value, number: int) -> bool:

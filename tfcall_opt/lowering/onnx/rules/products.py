@@ -18,7 +18,7 @@ from tfcall_opt.lowering.onnx.extents import (
     sizes,
     vector,
 )
-from tfcall_opt.lowering.onnx.operators import END, ROUND, TRUTH, Onnx, lower
+from tfcall_opt.lowering.onnx.operators import END, ROUND, TRUTH, Onnx, lower, made_by
 from tfcall_opt.lowering.onnx.rules.shapes import reshape
 from tfcall_opt.rewrite.expressions import need, need_rank
 from tfcall_opt.rewrite.match import Term, once, where
@@ -54,6 +54,8 @@ def last_axis_product(
         return None
     if op.attribute("transpose_b") and len(weights.uses) > 1:
         return None
+    if (measuring := made_by(shape, "tf.Shape")) and (twin := made_by(measuring.operands[0], "tf.Reshape")):
+        x = twin.result if twin.operands[0] is x else x
     is_kept, is_shaped = wanted[-1] == columns and len(wanted) > 1, False
     if x.type.shape[-1] != inner or (is_kept and len(x.type.shape) != len(wanted)):
         if not is_kept:
@@ -174,6 +176,17 @@ def inverted(onnx: Onnx, x: Value, *, adjoint: bool) -> Value:
     rows = positions(onnx, size(onnx, x, -1))
     identity = onnx.cast(onnx.Equal(onnx.Unsqueeze(rows, [1]), rows), x)
     return solved(onnx, x, onnx.Expand(identity, onnx.Shape(x)), adjoint=adjoint)
+
+
+@lower("MatrixTriangularSolve")
+def solved_triangle(onnx: Onnx, x: Value, right: Value, *, lower: bool, adjoint: bool) -> Value:
+    """Unlike the general op, it broadcasts its batches."""
+    batch = onnx.tf.BroadcastArgs(onnx.Shape(x, end=-2), onnx.Shape(right, end=-2))
+    x, right = (
+        onnx.ranked(onnx.Expand(z, vector(onnx, batch, 1, 1)), max(need_rank(x), need_rank(right)))
+        for z in (onnx.Trilu(x, upper=not lower), right)
+    )
+    return solved(onnx, x, right, adjoint=adjoint)
 
 
 @lower("MatrixSolve")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from math import prod
 
 from tfcall_opt.dialects.tf.shapes.sizes import UNKNOWN, known
@@ -33,7 +34,8 @@ def count(onnx: Onnx, x: Value) -> Value:
 @lower("Reshape")
 def reshape(onnx: Onnx, x: Value, shape: Value) -> Value:
     if axes := _added_axes(onnx, x, shape):
-        return onnx.Unsqueeze(x, axes)
+        # One at a time, which is how runtimes recognize the mask of an attention.
+        return reduce(lambda grown, axis: onnx.Unsqueeze(grown, [axis]), axes, x)
     if (fixed := _fixed_shape(onnx, x, shape)) is not None:
         return onnx.Reshape(x, fixed)
     return onnx.Reshape(x, index_vector(onnx, shape), allowzero=True)

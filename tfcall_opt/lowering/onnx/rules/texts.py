@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import reduce
 
@@ -9,19 +10,25 @@ import numpy
 
 from tfcall_opt.dialects.tf.state.initialization import state_behind
 from tfcall_opt.ir.core import Value
-from tfcall_opt.lowering.onnx.extents import positions, shape_of, size, vector
+from tfcall_opt.ir.types import TensorType, element_of
+from tfcall_opt.lowering.onnx.extents import positions, scalar, shape_of, size, vector
 from tfcall_opt.lowering.onnx.operators import Array, Onnx, is_string, lower
-from tfcall_opt.rewrite.expressions import CannotError, need, need_constant
+from tfcall_opt.lowering.onnx.subgraphs import repeated
+from tfcall_opt.rewrite.expressions import CannotError, need, need_constant, need_rank
 from tfcall_opt.transforms.decompose.sparse import kept_as_sparse
 
 # These need the ops on strings of a later opset.
 TEXT_OPS = (
+    "tf.ReduceJoin",
+    "tf.StaticRegexReplace",
     "tf.StringJoin",
     "tf.StringSplit",
     "tf.StringSplitV2",
     "tf.RegexFullMatch",
     "tf.StaticRegexFullMatch",
 )
+# With no negation, and no class that has a name.
+_LETTER_SET = re.compile(r"\[(?!\^)(\\[^0-9A-Za-z]|[^\\\[\]])+\]")
 # The word for each dtype in the attributes of `LabelEncoder`.
 _LABELS = {"object": "string", "int64": "int64", "float32": "float"}
 
@@ -102,6 +109,43 @@ def _text(x: Value, name: str) -> str:
 @lower("RegexFullMatch StaticRegexFullMatch")
 def matches(onnx: Onnx, x: Value, given: Value | None = None, *, pattern: str) -> Value:
     return onnx.RegexFullMatch(x, pattern=_text(given, "pattern") if given else pattern)
+
+
+def _concatenated(onnx: Onnx, rows: Value, counts: Value, separator: bytes) -> Value:
+    """The first pieces of each row, joined. Those beyond its count are empty."""
+
+    def append(body: Onnx, at: Value, joined: Value) -> Value:
+        if separator:
+            is_between = body.And(body.Greater(at, 0), body.Less(at, counts))
+            joined = body.StringConcat(joined, body.Where(is_between, body.constant(separator, object), b""))
+        return body.StringConcat(joined, body.Gather(rows, at, axis=-1))
+
+    empty = onnx.Expand(onnx.constant(b"", object), onnx.Shape(rows, end=-1))
+    empty.type = TensorType(rows.type.shape and rows.type.shape[:-1], element_of(rows.type))
+    return repeated(onnx, scalar(onnx, size(onnx, rows, -1)), empty, append)
+
+
+@lower("ReduceJoin")
+def join_along(onnx: Onnx, x: Value, axes: Value, *, keep_dims: bool, separator: str) -> Value:
+    """The axis that is named first varies fastest."""
+    named = [axis % need_rank(x) for axis in onnx.need_integers(axes, "axis")]
+    joined = onnx.transposed(x, [*[axis for axis in range(need_rank(x)) if axis not in named], *named[::-1]])
+    for _ in named:
+        joined = _concatenated(onnx, joined, scalar(onnx, size(onnx, joined, -1)), separator.encode())
+    return onnx.unsqueezed(joined, sorted(named) if keep_dims else [])
+
+
+@lower("StaticRegexReplace")
+def replace(onnx: Onnx, x: Value, *, pattern: str, rewrite: str, replace_global: bool) -> Value:
+    """ONNX has no such op. For a set of letters, as Keras strips, the text is split at each and joined."""
+    is_set = _LETTER_SET.fullmatch(pattern) and pattern.isascii() and replace_global
+    need(is_set, "ONNX cannot replace by a pattern, unless that is a set of ASCII letters")
+    letters = [chr(code) for code in range(1, 128) if re.fullmatch(pattern, chr(code))]
+    need({"\\", *letters}.isdisjoint(rewrite), "what it writes would be replaced in turn")
+    for letter in letters:
+        pieces, counts = onnx.op("StringSplit", x, delimiter=letter, count=2)
+        x = _concatenated(onnx, pieces, counts, rewrite.encode())
+    return x
 
 
 def _words(onnx: Onnx, x: Value, separators: str) -> list[Value]:
