@@ -1,7 +1,5 @@
 """TensorFlow's dtypes: their names, their numbers in protobufs, and their element types."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.types import TfType, plain_element
