@@ -32,13 +32,14 @@ def prepare(
     through_boundaries: bool = False,
     state: str = REFUSE,
     keeps_variables: bool = False,
+    exact: bool = False,
     flatten: Callable[[Operation], object] | None = None,
 ) -> dict[str, Operation]:
     """Returns the signatures by key, the default one first. Initializers stay, for their tables.
 
     A variable that cannot be frozen is an error, unless `state` makes it an input and an output, or
     `keeps_variables`. `through_boundaries` also inlines what is marked `_noinline` or `jit_compile`, and
-    `flatten` stands in for flattening with default options.
+    `flatten` stands in for flattening with default options. `exact` is that of `simplify`.
     """
     _check_signatures(module, target)
     if through_boundaries:
@@ -57,9 +58,9 @@ def prepare(
     if staying and state == ENDS:
         (flatten or partial(flattening.flatten, context=context))(module)
         findings.carried = carry_variables(module, context)
-    simplify(module, context, input_shapes=input_shapes, flatten=flatten)
+    simplify(module, context, input_shapes=input_shapes, exact=exact, flatten=flatten)
     if arrays_to_lists(module, context):
-        simplify(module, context, flatten=flatten)
+        simplify(module, context, exact=exact, flatten=flatten)
     return dict(sorted(signatures_of(module).items(), key=lambda item: item[0] != DEFAULT_SIGNATURE))
 
 

@@ -53,6 +53,8 @@ def convert_to_stablehlo(
         input_shapes=input_shapes,
         state=state,
         keeps_variables=partial,
+        # A compiler fuses what scales a product, so folding that into weights would only copy them.
+        exact=True,
         flatten=flatten,
     )
     leftovers: list[Leftover] = []
@@ -63,7 +65,7 @@ def convert_to_stablehlo(
             interface.check_ranks(function)
         interface.store_quantized_ends(function)
         settings = Settings(
-            Measures(function), _convert_block, _convert_function, (function.regions[0],), {}, set()
+            Measures(function), _convert_block, _convert_function, (function.regions[0],), {}, set(), {}
         )
         leftovers += _convert_body(function, settings)
     if leftovers and not partial:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import reduce
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -44,6 +44,7 @@ class Settings(NamedTuple):
     callees: dict[tuple[Region, tuple[Type, ...]], Callee]
     # The calls of functions that are converted.
     calls: set[Operation]
+    checked: dict[Hashable, Operation]
 
 
 def complaint_about(type: Type) -> str:
@@ -134,14 +135,33 @@ class Hlo(Ops):
         **attributes: Any,
     ) -> list[Value]:
         types = [tensor_of(dims, element) for dims, element in results]
+        bodies = attributes.pop("regions", ())
+        # A network repeats its layers, so most ops are like one that the builder has checked.
+        key = (name, *types, *[x.type for x in operands], repr(attributes))
+        if twin := self.settings.checked.get(key):
+            regions = [need(need(body.build.block, "").region, "") for body in bodies]
+            values = self.build.create(twin.info, operands, types, twin.attrs, regions).results
+        else:
+            values = self._checked(name, operands, types, bodies, attributes)
+            if values:
+                self.settings.checked[key] = need(values[0].op, "")
+        for value, (dims, _) in zip(values, results, strict=True):
+            self.measures.note_shape(value, dims)
+        return [*values]
+
+    def _checked(
+        self,
+        name: str,
+        operands: Sequence[Value],
+        types: list[TensorType],
+        bodies: Sequence[Hlo],
+        attributes: Any,
+    ) -> list[Value]:
         for type in types:
             need(not (complaint := complaint_about(type)), complaint)
             need(all(size is None or size >= 0 for size in type.shape or ()), "a size would be negative")
         make = self.using(_Chlo).op if name.startswith("chlo.") else super().op
-        values = make(name.removeprefix("chlo."), *operands, types=types, **attributes)
-        for value, (dims, _) in zip(values, results, strict=True):
-            self.measures.note_shape(value, dims)
-        return values
+        return make(name.removeprefix("chlo."), *operands, types=types, regions=bodies, **attributes)
 
     def op(self, name: str, /, *operands: object, **attributes: Any) -> list[Value]:
         if name in _ELEMENTWISE:
@@ -184,6 +204,8 @@ class Hlo(Ops):
 
     def common(self, *shapes: Dims) -> Dims:
         """What these shapes broadcast to."""
+        if len({*shapes}) == 1:
+            return shapes[0]
         dims = []
         for column in zip_longest(*map(reversed, shapes), fillvalue=1):
             sizes: list[Dim] = [dim for dim in dict.fromkeys(column) if dim != 1]
@@ -232,6 +254,8 @@ class Hlo(Ops):
     def broadcast(self, x: Value, dims: Sequence[Dim], axes: Sequence[int] | None = None) -> Value:
         """`axes` says where those of `x` go, which by default is last."""
         own = self.shape(x)
+        if axes is None and own == dims:
+            return x
         axes = [*(range(len(dims) - len(own), len(dims)) if axes is None else axes)]
         need(len(own) <= len(dims), "its operand does not broadcast")
         for size, axis in zip(own, axes, strict=True):
@@ -240,6 +264,11 @@ class Hlo(Ops):
             )
         if own == tuple(dims) and axes == sorted(axes):
             return x
+        need(not any(isinstance(dim, int) and dim < 0 for dim in dims), "a size would be negative")
+        if are_fixed(dims) and not own and (scalar := x.constant()) is not None:
+            return self.measures.constant(
+                numpy.broadcast_to(scalar, [size for size in dims if isinstance(size, int)])
+            )
         if are_fixed(dims):
             return self.made("broadcast_in_dim", dims, x, broadcast_dimensions=axes)
         return self.made("dynamic_broadcast_in_dim", dims, x, self.vector(dims), broadcast_dimensions=axes)
