@@ -7,6 +7,7 @@ import pytest
 from graphs import (
     BOOL,
     FLOAT,
+    INT,
     MODELS,
     SCALAR,
     answer,
@@ -69,6 +70,13 @@ def test_a_cut_inside_one_of_two_calls(tmp_path, kind, choice, request_, expecte
     module = load(tmp_path, TWO_STEPS, kind, **choice)
     as_graphdef(module, tmp_path)
     assert answer(saved(module, tmp_path), **request_) == expected
+
+
+def test_a_cut_inside_a_call_drops_the_nodes_that_a_graph_only_ran(tmp_path):
+    check = node("check", "Assert", "small", "x", T={"list": {"type": [1]}})
+    proto = graph(*TWO_STEPS.node, typed("small", "Less", "y", "x"), check, functions=[STEP])
+    as_graphdef(load_graph(tmp_path, proto, outputs="first/sum"), tmp_path)
+    assert answer(tmp_path / "out.pb", x=3.0) == {"first/sum": 4}
 
 
 def test_weights_that_the_cut_does_without_go(tmp_path):
@@ -180,6 +188,11 @@ def test_names_can_be_swapped_in_every_format(tmp_path, kind, emit):
         (BRANCHING, {"set_input": {"trainin": False}}, "no input of this model; the nearest is 'training'"),
         (BRANCHING, {"set_input": {"training": 2}}, "takes bool, such as false, and cannot hold 2"),
         (BRANCHING, {"set_input": {"x": [1, 2]}}, r"has the shape \[\], but its value has \[2\]"),
+        (
+            graph(placeholder("x", INT), node("y", "Neg", "x", T=INT)),
+            {"set_input": {"x": 1.5}},
+            "cannot hold 1.5",
+        ),
         (BRANCHING, {"set_input": {"x": 1e60}}, "takes float32"),
         (BRANCHING, {"set_input": {"x": Path("absent.npy")}}, "cannot be read from absent.npy"),
         (BRANCHING, {"set_input": {"x": 1, "x:0": 2}}, "gives 'x' two values"),

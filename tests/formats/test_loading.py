@@ -95,6 +95,22 @@ def test_a_frozen_value_is_what_the_init_op_made_of_the_saved_one(tmp_path, upda
     assert answer(tmp_path / "out.pb", x=10.0) == {"y": 10 * held}
 
 
+def test_a_cut_keeps_what_the_init_op_computes_its_variable_from(tmp_path):
+    proto = graph(
+        *(X, variable("saved"), variable("derived")),
+        typed("read", "Identity", "saved"),
+        node("whole", "Cast", "read", SrcT=FLOAT, DstT=INT),
+        node("rounded", "Cast", "whole", SrcT=INT, DstT=FLOAT),
+        typed("set", "Assign", "derived", "rounded"),
+        typed("product", "Mul", "x", "derived"),
+        typed("y", "AddV2", "product", "saved"),
+    )
+    collections = {"variables": variables_in("saved"), "saved_model_main_op": nodes_in("set")}
+    model = saved_model(tmp_path, proto, collection_def=collections)
+    checkpoint(model / "variables/variables", saved=5.5)
+    assert answer(saved(tfcall_opt.load(model, outputs="product"), tmp_path), x=2.0) == {"product": 10}
+
+
 HANDLE = "tensor<!tf_type.resource<tensor<f32>>>"
 
 

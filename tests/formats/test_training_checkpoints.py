@@ -80,6 +80,15 @@ def test_it_freezes_by_any_of_its_names(tmp_path, path, values, weight):
     assert answer("out.pb", x=2.0) == {"y": -2 * weight}
 
 
+def test_a_copied_folder_gives_its_own_values_and_an_empty_one_those_that_it_names(tmp_path):
+    for folder in ("copy", "pointer"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "checkpoint").write_text('model_checkpoint_path: "../by_node/values"')
+    checkpoint(tmp_path / "copy/values", w=3)
+    for folder, weight in (("copy", 3), ("pointer", 7)):
+        assert answer(tfcall_opt.load("graph.pb", outputs="y", checkpoint=folder), x=1.0) == {"y": -weight}
+
+
 def test_it_becomes_a_saved_model_without_the_optimizers_slots(tmp_path):
     written = saved(tfcall_opt.load("run", outputs="y"), tmp_path)
     assert answer(written, x=2.0) == {"y": -20}

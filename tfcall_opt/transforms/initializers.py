@@ -41,10 +41,8 @@ def drop_plumbing(function: Operation, context: Context) -> None:
     """So that a variable's value is the very constant that is assigned, with no identity or cast between."""
     for op in function.body:
         if op.name in ("tf.Identity", "tf.Cast") and all(map(accepts_any_shape, op.result.users())):
-            source = op.operands[0].type
-            if not is_reference(element_of(source)) and plain_element(source) is plain_element(
-                op.result.type
-            ):
+            source, result = op.operands[0].type, op.result.type
+            if not is_reference(element_of(source)) and plain_element(source) is plain_element(result):
                 op.replace_with(op.operands)
     erase_unused_ops(function.body, context)
 
