@@ -79,6 +79,15 @@ def test_a_cut_inside_a_call_drops_the_nodes_that_a_graph_only_ran(tmp_path):
     assert answer(tmp_path / "out.pb", x=3.0) == {"first/sum": 4}
 
 
+def test_a_node_that_no_signature_runs_can_be_an_output_unless_a_call_has_its_name(tmp_path):
+    others = typed("aside", "Neg", "x"), number("sum", 100)
+    model = saved_model(tmp_path, graph(X, node("y", "Step", "x"), *others, functions=[STEP]))
+    for name, value in {"aside": -3, "sum": 4}.items():
+        assert answer(saved(tfcall_opt.load(model, outputs=name), tmp_path), x=3.0) == {name: value}
+    with pytest.raises(OptError, match="'aside', which is no tensor"):
+        tfcall_opt.load(model, signature="serving_default", outputs="aside")
+
+
 def test_weights_that_the_cut_does_without_go(tmp_path):
     written = saved(tfcall_opt.load(MODELS / "affine", outputs="MatMul", rename={"MatMul": "y"}), tmp_path)
     assert answer(written, x=[[1.0, 1.0]]) == {"y": [[4, 6]]}

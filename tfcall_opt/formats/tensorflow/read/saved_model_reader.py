@@ -164,11 +164,14 @@ class _Reader:
         self._add_signature(DEFAULT_SIGNATURE, signature_between(graph, inputs, choice.outputs))
 
     def _lie_outside(self, keys: list[str]) -> bool:
-        """Whether the cut is at nodes of the graph, of which one is an output that no signature computes."""
+        """Whether the cut is at nodes of the graph, of which one is an output that no signature computes.
+
+        A key, and a name inside a call, outrank such a node.
+        """
         graph, outputs = self._graph, self._choice.outputs
         signatures = [self._meta.signature_def[key] for key in keys]
         is_key = any(name in signature.outputs for name in outputs for signature in signatures)
-        if is_key or not has_nodes(graph, (*self._choice.inputs, *outputs)):
+        if is_key or self._choice.signatures or not has_nodes(graph, (*self._choice.inputs, *outputs)):
             return False
         reached: set[SourceNode] = set()
         for signature in signatures:
@@ -177,7 +180,9 @@ class _Reader:
                 for infos in (signature.inputs, signature.outputs)
             )
             reached.update(graph.needed([node for node, _ in fetched], fed), [node for node, _ in fed])
-        return any(graph.tensor(name, "--outputs")[0] not in reached for name in outputs)
+        inner = {node.name for function in self._importer.functions.values() for node in function.node_def}
+        nodes = [graph.tensor(name, "--outputs")[0] for name in outputs]
+        return any(node not in reached and node.name not in inner for node in nodes)
 
     def add_training_signature(self) -> None:
         graph, choice = self._graph, self._choice
@@ -311,10 +316,9 @@ class _Reader:
             return [
                 info.name for info in self._meta.signature_def[conventions.INIT_SIGNATURE].outputs.values()
             ]
-        if stated := next(
-            filter(None, [self._collection(key).node_list.value for key in _INIT_COLLECTIONS]), []
-        ):
-            return [*stated]
+        for key in _INIT_COLLECTIONS:
+            if stated := self._collection(key).node_list.value:
+                return [*stated]
         # Then `tf.saved_model.load` initializes the local variables and the tables.
         local = [
             parse_binary(VariableDef, data) for data in self._collection("local_variables").bytes_list.value
