@@ -32,10 +32,12 @@ SUFFIXES = {
 }
 SAVED_MODEL_FILES = "saved_model.pb", "saved_model.pbtxt"
 HEAD_SIZE = 4096
-# Of the models that other programs write.
+LFS_POINTER = b"version https://git-lfs"
+# Of the models, arrays and archives that other programs write.
 FOREIGN_SUFFIXES = (
     *(".tflite", ".lite", ".h5", ".hdf5", ".keras", ".ckpt", ".meta"),
     *(".pt", ".pth", ".safetensors", ".gguf", ".mlmodel", ".mlpackage", ".engine", ".ort"),
+    *(".plan", ".trt", ".vmfb", ".caffemodel", ".pkl", ".npy", ".npz", ".zip", ".tar", ".gz", ".tgz"),
 )
 
 _BYTECODE_MAGIC = b"ML\xefR"

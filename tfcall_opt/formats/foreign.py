@@ -12,7 +12,6 @@ from tfcall_opt.ir.blob import Buffer
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.locations import NodeLocation
 
-_LFS_POINTER = b"version https://git-lfs"
 _FROM_LFS = "this is a Git LFS pointer, not the file that it stands for; `git lfs pull` fetches that"
 _FROM_KERAS = 'to get a SavedModel, run keras.models.load_model(file).export("model") in Python'
 _FROM_CHECKPOINT = (
@@ -25,7 +24,7 @@ _ARCHIVE = "unpack it, and give the SavedModel's folder or the graph inside"
 _TFLITE = f"this is a TFLite flatbuffer, which cannot be read; {_FROM_TFLITE}"
 _CHECKPOINT = f"this is part of a checkpoint, which holds weights but no graph; {_FROM_CHECKPOINT}"
 _BY_CONTENT = (
-    (re.escape(_LFS_POINTER), _FROM_LFS),
+    (re.escape(detect.LFS_POINTER), _FROM_LFS),
     (rb"\x89HDF\r\n", f"this is an HDF5 file, as Keras writes; {_FROM_KERAS}"),
     (rb"(?s)PK\x03\x04.{26}(?:metadata|config)\.json", f"this is a Keras archive; {_FROM_KERAS}"),
     (rb"(?s).{4}TFL3", _TFLITE),
@@ -87,7 +86,7 @@ def refuse_foreign_folder(folder: str) -> None:
         )
     for path in _matching(folder, "variables/*", "assets/*"):
         with suppress(OSError), open(path, "rb") as file:
-            if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            if file.read(len(detect.LFS_POINTER)) == detect.LFS_POINTER:
                 raise _refusal(path, _FROM_LFS)
 
 

@@ -4,10 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from tfcall_opt.dialects.tf.signatures import ENTRY as ENTRY
-from tfcall_opt.dialects.tf.signatures import NAME as NAME
-from tfcall_opt.dialects.tf.signatures import Ends as Ends
-from tfcall_opt.dialects.tf.signatures import split_tensor_name as split_tensor_name
 from tfcall_opt.ir.attributes import ArrayAttr, DictAttr, StringAttr
 
 PREFIX = "tfcall."

@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT
 from tfcall_opt.dialects.tf.executor.ops import SOURCE, tf_executor
 from tfcall_opt.dialects.tf.opinfo import attribute_of_kind
-from tfcall_opt.dialects.tf.state.owners import owns_state as owns_state
-from tfcall_opt.dialects.tf.types import plain_element as plain_element
 from tfcall_opt.dialects.tf.types import without_reference
 from tfcall_opt.formats.tensorflow.proto.attributes import attribute_from_proto
 from tfcall_opt.formats.tensorflow.proto.schema import Message, message_class

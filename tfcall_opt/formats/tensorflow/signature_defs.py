@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.saved_model import INDEX_PATH
 from tfcall_opt.dialects.tf.signatures import TENSOR_INFO
+from tfcall_opt.dialects.tf.types import plain_element
 from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.definitions import plain_element
 from tfcall_opt.formats.tensorflow.proto.schema import Message, message_class, parse_binary
 from tfcall_opt.formats.tensorflow.proto.tensors import (
     dtype_number,

@@ -9,6 +9,7 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from tfcall_opt.formats.detect import LFS_POINTER
 from tfcall_opt.formats.tensorflow.checkpoint import slices
 from tfcall_opt.formats.tensorflow.checkpoint.index import Checksum, index_bytes, read_index
 from tfcall_opt.formats.tensorflow.proto.schema import (
@@ -42,7 +43,6 @@ from tfcall_opt.ir.types import TensorType
 
 _HEADER_KEY = b""
 _VERSION = 1
-_LFS_POINTER = b"version https://git-lfs"
 
 
 def map_file(path: str) -> Buffer:
@@ -53,7 +53,7 @@ def map_file(path: str) -> Buffer:
             data = memoryview(b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     except OSError as error:
         raise OptError(f"cannot read this file: {error.strerror}", NodeLocation(path)) from None
-    if data[: len(_LFS_POINTER)] == _LFS_POINTER:
+    if data[: len(LFS_POINTER)] == LFS_POINTER:
         raise OptError("this is a Git LFS pointer; `git lfs pull` fetches the real file", NodeLocation(path))
     return data
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from tfcall_opt.dialects.tf.types import plain_element
 from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.definitions import PLACEHOLDERS, plain_element
+from tfcall_opt.formats.tensorflow.definitions import PLACEHOLDERS
 from tfcall_opt.formats.tensorflow.proto.attributes import attributes_from_proto
 from tfcall_opt.formats.tensorflow.read.bodies import output_indices
 from tfcall_opt.formats.tensorflow.read.importer import Feed, Importer

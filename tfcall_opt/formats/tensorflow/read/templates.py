@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.dtypes import BY_NAME, REFERENCE_OFFSET
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL, tf
-from tfcall_opt.dialects.tf.types import ShapeAttr, TfType
+from tfcall_opt.dialects.tf.signatures import NAME
+from tfcall_opt.dialects.tf.state.owners import owns_state
+from tfcall_opt.dialects.tf.types import ShapeAttr, TfType, plain_element
 from tfcall_opt.formats.tensorflow import conventions
-from tfcall_opt.formats.tensorflow.conventions import NAME, OUTPUT_SHAPES
+from tfcall_opt.formats.tensorflow.conventions import OUTPUT_SHAPES
 from tfcall_opt.formats.tensorflow.definitions import (
     EXECUTOR_OPS,
     FUNCTIONAL_CONTROL_FLOW,
     PLACEHOLDERS,
     default_of,
     definition_from_proto,
-    owns_state,
-    plain_element,
 )
 from tfcall_opt.formats.tensorflow.proto.attributes import attributes_from_proto
 from tfcall_opt.formats.tensorflow.proto.schema import Message

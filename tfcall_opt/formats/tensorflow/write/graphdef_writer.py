@@ -15,6 +15,7 @@ from tfcall_opt.dialects.tf.signatures import (
     stated_ends,
 )
 from tfcall_opt.dialects.tf.state.initialization import Initialization
+from tfcall_opt.dialects.tf.state.owners import state_name
 from tfcall_opt.dialects.tf.state.variables import Variables
 from tfcall_opt.dialects.tf.types import is_reference, is_resource
 from tfcall_opt.formats.tensorflow.assets import file_name
@@ -26,7 +27,7 @@ from tfcall_opt.formats.tensorflow.write.contents import Contents
 from tfcall_opt.formats.tensorflow.write.defaults import add_computed_defaults
 from tfcall_opt.formats.tensorflow.write.entries import emit_entry
 from tfcall_opt.formats.tensorflow.write.exporter import Exporter
-from tfcall_opt.formats.tensorflow.write.nodes import state_name, valid_name
+from tfcall_opt.formats.tensorflow.write.nodes import valid_name
 from tfcall_opt.formats.tensorflow.write.tables import table_initializer
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from tfcall_opt.analysis.effects import effects_of
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL
 from tfcall_opt.dialects.tf.saved_model import SEMANTICS
-from tfcall_opt.dialects.tf.types import ShapeAttr, TfType, is_reference, is_resource
+from tfcall_opt.dialects.tf.signatures import NAME
+from tfcall_opt.dialects.tf.types import ShapeAttr, TfType, is_reference, is_resource, plain_element
 from tfcall_opt.dialects.upstream.func.ops import CALL, result_attributes
 from tfcall_opt.formats.tensorflow import conventions
 from tfcall_opt.formats.tensorflow.choice import STATED_DEFAULTS
@@ -19,7 +20,6 @@ from tfcall_opt.formats.tensorflow.definitions import (
     OpList,
     default_of,
     definition_from_proto,
-    plain_element,
 )
 from tfcall_opt.formats.tensorflow.proto.schema import parse_binary
 from tfcall_opt.formats.tensorflow.write.nodes import Kind
@@ -68,7 +68,7 @@ def drop_stale_shapes(attrs: dict[str, Attribute], types: Sequence[Type]) -> Non
 
 def result_names(function: Operation) -> list[str]:
     """Of a library function."""
-    names = [string_in(attrs, conventions.NAME) for attrs in result_attributes(function)]
+    names = [string_in(attrs, NAME) for attrs in result_attributes(function)]
     are_good = len({*names}) == len(names) and all(re.fullmatch(r"[^:^]+", name) for name in names)
     return names if are_good else [f"output_{index}" for index in range(len(names))]
 

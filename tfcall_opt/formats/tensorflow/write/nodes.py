@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from tfcall_opt.dialects.tf.state.variables import ANONYMOUS_NAME
-from tfcall_opt.formats.tensorflow.conventions import string_in
-from tfcall_opt.formats.tensorflow.definitions import BACK_EDGES, owns_state, plain_element
+from tfcall_opt.dialects.tf.state.owners import state_name
+from tfcall_opt.dialects.tf.types import plain_element
+from tfcall_opt.formats.tensorflow.definitions import BACK_EDGES
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, ArrayAttr, DictAttr
 from tfcall_opt.ir.blob import Blob
 from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr
@@ -114,12 +114,6 @@ def wanted_name(location: Location, function: str, fallback: str) -> tuple[str, 
         name = name_in(printed).partition(";")[0]
         claim = Claim.BORROWED if isinstance(printed, CallSiteLoc) else Claim.OWN
     return (valid_name(name), claim) if name else (valid_name(fallback), Claim.MADE_UP)
-
-
-def state_name(op: str, attrs: DictAttr) -> tuple[str, str] | None:
-    """What identifies the variable, table or queue that such a node stands for."""
-    name = string_in(attrs, "shared_name") if owns_state(op) else ""
-    return (string_in(attrs, "container"), name) if name and name != ANONYMOUS_NAME else None
 
 
 def _is_large(kind: Kind) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import nullcontext
 from pathlib import Path
 
 from tfcall_opt.dialects.tf.saved_model import ASSET, BOUND_INPUT
@@ -17,7 +16,8 @@ from tfcall_opt.dialects.tf.signatures import (
     signatures_of,
     stated_ends,
 )
-from tfcall_opt.dialects.tf.types import ShapeAttr, TfType
+from tfcall_opt.dialects.tf.state.owners import state_name
+from tfcall_opt.dialects.tf.types import ShapeAttr, TfType, plain_element
 from tfcall_opt.dialects.upstream.func.ops import argument_attributes, result_attributes
 from tfcall_opt.formats.tensorflow import conventions
 from tfcall_opt.formats.tensorflow.asset_folder import FOLDER, model_folder
@@ -25,7 +25,7 @@ from tfcall_opt.formats.tensorflow.assets import copy_files, files_to_copy, name
 from tfcall_opt.formats.tensorflow.checkpoint.bundle import write_checkpoint
 from tfcall_opt.formats.tensorflow.choice import ModelChoice
 from tfcall_opt.formats.tensorflow.conventions import string_in, strings_in
-from tfcall_opt.formats.tensorflow.definitions import VARIABLES, plain_element
+from tfcall_opt.formats.tensorflow.definitions import VARIABLES
 from tfcall_opt.formats.tensorflow.proto.schema import Message, SavedModel
 from tfcall_opt.formats.tensorflow.proto.tensors import STRING, dtype_number, tensor_to_proto
 from tfcall_opt.formats.tensorflow.signature_defs import fill_infos
@@ -35,16 +35,7 @@ from tfcall_opt.formats.tensorflow.write.emitting import Emitter
 from tfcall_opt.formats.tensorflow.write.entries import Entry, constant, emit_entry, placeholder
 from tfcall_opt.formats.tensorflow.write.exporter import Exporter
 from tfcall_opt.formats.tensorflow.write.node_kinds import shapes_attribute
-from tfcall_opt.formats.tensorflow.write.nodes import (
-    Claim,
-    Kind,
-    Node,
-    Port,
-    no_op,
-    state_name,
-    tensor_name,
-    valid_name,
-)
+from tfcall_opt.formats.tensorflow.write.nodes import Claim, Kind, Node, Port, no_op, tensor_name, valid_name
 from tfcall_opt.formats.tensorflow.write.saver import Saver, made_node
 from tfcall_opt.formats.tensorflow.write.tables import without_tables
 from tfcall_opt.formats.tensorflow.write.warmup import WARMUP_FILE, answerable_requests
@@ -78,8 +69,7 @@ class SavedModelWriter:
         in_order = sorted(signatures, key=lambda key: key != DEFAULT_SIGNATURE)
         entries = {key: self._add_signature(key, signatures[key]) for key in in_order}
         served = self._graph.nodes()
-        restore = self._contents.restore
-        with without_tables(restore) if restore else nullcontext((None, [])) as (rest, fills):
+        with without_tables(self._contents.restore) as (rest, fills):
             init, saver = self._add_init([*fills, *inits]), self._add_saver(rest)
         if conventions.TAGS not in self._root.attrs:
             self._refuse_unset_variables(served)

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from tfcall_opt.dialects.tf.state.owners import state_name
+from tfcall_opt.dialects.tf.types import plain_element
 from tfcall_opt.formats.tensorflow.conventions import string_in
-from tfcall_opt.formats.tensorflow.definitions import VARIABLES, plain_element
+from tfcall_opt.formats.tensorflow.definitions import VARIABLES
 from tfcall_opt.formats.tensorflow.proto.schema import Message, VariableDef
 from tfcall_opt.formats.tensorflow.proto.tensors import STRING
 from tfcall_opt.formats.tensorflow.write.entries import constant, placeholder
@@ -18,7 +20,6 @@ from tfcall_opt.formats.tensorflow.write.nodes import (
     Port,
     identity,
     no_op,
-    state_name,
     tensor_name,
     type_at,
 )

@@ -54,11 +54,14 @@ def _scratch_function(root: Operation) -> Iterator[Operation]:
 
 
 @contextmanager
-def without_tables(restore: Operation) -> Iterator[tuple[Operation, list[Operation]]]:
+def without_tables(restore: Operation | None) -> Iterator[tuple[Operation | None, list[Operation]]]:
     """The restore function less its tables, and the function that fills those, if there are any.
 
     A model that is loaded in Python and saved again keeps its variables and its init op, but not its saver.
     """
+    if restore is None:
+        yield None, []
+        return
     steps, root = restore.body.ops()[:-1], restore.parent
     fills = [op for op in steps if op.name in _IMPORTS]
     contents = [constant_of(operand) for op in fills for operand in op.operands[1:]]

@@ -63,9 +63,8 @@ def _fields(message: bytes, *numbers: int) -> list[bytes]:
     """What lies at the end of a way through nested messages. Raises `ValueError`."""
     found = [message]
     for number in numbers:
-        fields: list[Message] = [
-            field for each in found for field in UnknownFieldSet(parse_binary(Empty, each))
-        ]
+        sets: list[Message] = [UnknownFieldSet(parse_binary(Empty, each)) for each in found]
+        fields = [field for each in sets for field in each]
         found = [
             field.data for field in fields if field.field_number == number and isinstance(field.data, bytes)
         ]
