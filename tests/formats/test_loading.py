@@ -109,6 +109,23 @@ def test_a_cut_keeps_what_the_init_op_computes_its_variable_from(tmp_path):
     assert answer(saved(tfcall_opt.load(model, outputs="product"), tmp_path), x=2.0) == {"product": 10}
 
 
+@pytest.mark.parametrize(("factor", "stays"), [("x", False), ("count", True)])
+def test_a_seed_counter_stays_only_if_its_count_is_used(tmp_path, factor, stays):
+    name = "dropout/seed_generator_state"
+    proto = graph(
+        *(X, number("one", 1)),
+        node(name, "VarHandleOp", dtype=FLOAT, shape=SCALAR, shared_name={"s": name.encode()}),
+        node("count", "ReadVariableOp", name, dtype=FLOAT),
+        typed("next", "AddV2", "count", "one"),
+        node("advance", "AssignVariableOp", name, "next", dtype=FLOAT),
+        typed("y", "Mul", "x", factor, "^advance"),
+    )
+    model = saved_model(tmp_path, proto, collection_def={"variables": variables_in(name)})
+    checkpoint(model / "variables/variables", **{name: 5})
+    written = meta_graph(saved(tfcall_opt.load(model), tmp_path, "freeze")).graph_def
+    assert ("AssignVariableOp" in ops_run_by(written, "y")) == stays
+
+
 HANDLE = "tensor<!tf_type.resource<tensor<f32>>>"
 
 

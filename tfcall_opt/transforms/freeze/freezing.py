@@ -13,6 +13,7 @@ from tfcall_opt.ir.core import Operation
 from tfcall_opt.pipeline.findings import VariableOutcome
 from tfcall_opt.transforms import flattening
 from tfcall_opt.transforms.freeze.freezer import Freezer
+from tfcall_opt.transforms.seed_counters import has_seed_counters, stop_idle_seed_counters
 from tfcall_opt.transforms.simplify.simplifier import resolve_constants
 
 # For each kind of branch, the operand that selects.
@@ -31,12 +32,16 @@ def freeze(
     """
     flatten = flatten or partial(flattening.flatten, context=context)
     frozen: list[VariableOutcome] = []
-    idle_rounds = -1
+    idle_rounds, may_count_seeds = -1, True
     while True:
         flatten(module)
         freezer = Freezer(module, context)
         freezer.run()
         frozen += freezer.frozen
+        if may_count_seeds and freezer.staying and has_seed_counters(module):
+            may_count_seeds = False
+            stop_idle_seed_counters(module, context)
+            continue
         idle_rounds = 0 if freezer.frozen else idle_rounds + 1
         # A write may be in a branch that is never taken, as under an `is_training` that nothing feeds.
         may_go_on = freezer.staying and idle_rounds < _MOST_IDLE_ROUNDS
