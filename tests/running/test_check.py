@@ -13,6 +13,7 @@ from oracle import assert_same_answers, command
 from running.shorthand import MODELS, endless, function, guarded
 
 AFFINE = MODELS / "affine"
+HANDLE = "!tf_type.resource<tensor<f32>>"
 SPOIL = '''
 from tfcall_opt import Pass
 
@@ -187,6 +188,21 @@ def test_random_ops_draw_alike():
         (function("main(x: handle)", "return"), [], "which no array can hold"),
         (function("hidden(x: f32)", "return x"), [], "no public function"),
         (endless(), [], "a loop has not ended"),
+        (
+            "func.func @main() -> tensor<f32> {\n cf.br ^again\n ^again: cf.br ^again\n}",
+            [],
+            "a loop has not ended",
+        ),
+        (
+            function(
+                "main()",
+                f'v = VarHandleOp() {{shared_name = "v"}} : {HANDLE}',
+                "y = ReadVariableOp(v) : f32",
+                "return y",
+            ),
+            ["--tf-promote-resources-to-args"],
+            "the variable 'v' has no value",
+        ),
         (guarded(asserts=True), ["--check-with=five.npy"], "on every request that was given"),
         (scaled(1.0), ["--check-with=five.npy"], "takes 'input_0' as float32[?]"),
         (scaled(1.0), ["--check-with=absent.npy"], "cannot read absent.npy"),

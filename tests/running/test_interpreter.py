@@ -1,6 +1,7 @@
 """What the interpreter makes of control flow and state. Each expected value is worked out by hand."""
 
 import tracemalloc
+from contextlib import nullcontext
 
 import numpy
 import pytest
@@ -193,3 +194,26 @@ def test_a_value_is_freed_after_its_last_use(op):
         assert tracemalloc.get_traced_memory()[1] < 5 * large.nbytes
     finally:
         tracemalloc.stop()
+
+
+def test_xla_has_no_assertions():
+    strict = function("strict(x: f32)", "no = false : i1", "Assert(no, x)", "return x")
+    for mark in ("true", "false"):
+        call = f"y = StatefulPartitionedCall(x) {{{CALL}, f = @strict, _XlaMustCompile = {mark}}} : f32"
+        module = tfcall_opt.parse(function("main(x: f32)", call, "return y") + strict)
+        with pytest.raises(tfcall_opt.OptError, match="does not hold") if mark == "false" else nullcontext():
+            assert module.call({"input_0": 3})["output_0"] == 3
+
+
+@pytest.mark.parametrize(("is_lowered", "returned"), [("true", "y"), ("true", "z"), ("false", "y")])
+def test_an_expanded_loop_carries_only_what_is_needed(is_lowered, returned):
+    marks = f"cond = @test, body = @round, _lower_using_switch_merge = {is_lowered}"
+    main = function(
+        "main(x: f32)", f"y, z, w = StatelessWhile(x, x, x) {{{marks}}} : f32, f32, f32", f"return {returned}"
+    )
+    test = function("test(x: f32, z: f32, w: f32)", "k = 10.0 : f32", "y = Less(x, k) : i1", "return y")
+    lines = ["y = AddV2(x, w) : f32", "shape = [2] : 1xi32", "wrong = Reshape(z, shape) : *xf32"]
+    body = function("round(x: f32, z: f32, w: f32)", *lines, "v = AddV2(w, w) : f32", "return y, wrong, v")
+    is_pruned = (is_lowered, returned) == ("true", "y")
+    with nullcontext() if is_pruned else pytest.raises(tfcall_opt.OptError, match="Reshape"):
+        assert tfcall_opt.parse(main + test + body).call({"input_0": 3})["output_0"] == 12

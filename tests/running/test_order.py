@@ -108,6 +108,17 @@ def read_then_write(*, awaited):
     return model(*nodes, functions=())
 
 
+def write_in_call(*, awaited):
+    counting = [number("one", 1), on_variable("count", "AssignAdd", "one:output:0")]
+    attrs = {"Tin": types(FLOAT, RESOURCE), "Tout": types(FLOAT), "f": {"func": {"name": "counted"}}}
+    return model(
+        on_variable("read", "Read"),
+        node("call", "StatefulPartitionedCall", "read", "v", "^read", **attrs),
+        typed("y", "Identity", "call", *["^call"] * awaited),
+        functions=[body("counted", {"x": FLOAT, "v": RESOURCE}, counting, {"x": FLOAT}, "count")],
+    )
+
+
 def check(folder, original, result):
     for name, proto in (("original.pb", original), ("result.pb", result)):
         (folder / name).write_bytes(proto.SerializeToString())
@@ -132,3 +143,7 @@ def test_a_missing_control_edge_shows(tmp_path, make):
 @pytest.mark.parametrize("make", [read_in_loop, read_then_write])
 def test_a_result_may_settle_an_open_order(tmp_path, make):
     assert check(tmp_path, make(awaited=False), make(awaited=True))[0] == 0
+
+
+def test_a_session_runs_the_effects_of_a_call_that_it_needs(tmp_path):
+    assert check(tmp_path, write_in_call(awaited=True), write_in_call(awaited=False))[0] == 0

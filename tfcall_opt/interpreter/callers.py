@@ -5,17 +5,19 @@ This shares nothing with the analysis of effects, so that a run can show a fault
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from tfcall_opt.analysis.callgraph import components, named_symbols
 from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS, bodies_of, functions_of
 from tfcall_opt.dialects.tf.opinfo import definition_of
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS
+from tfcall_opt.dialects.tf.saved_model import SEMANTICS
 from tfcall_opt.interpreter.operations import is_reference_value
 from tfcall_opt.interpreter.state.random import RANDOM_OPS
 from tfcall_opt.ir.attributes import TRUE
 from tfcall_opt.ir.core import Operation, Region
-from tfcall_opt.ir.symbols import SymbolTables, has_body
+from tfcall_opt.ir.symbols import SymbolTables, has_body, visibility
 
-_WHOLE_FUNCTION_MARKS = ("tf._noinline", "tf._XlaMustCompile")
 # To the passes these are no calls. A run, with one request and no compiler, just calls the function named.
 _LAUNCHERS = frozenset({"tf.XlaLaunch", "tf.BatchFunction"})
 
@@ -30,19 +32,31 @@ def bodies_run_by(op: Operation, symbols: SymbolTables) -> list[Region]:
     return bodies_of(op, symbols)
 
 
-def is_expanded(op: Operation, symbols: SymbolTables) -> bool:
+class Manner(NamedTuple):
+    """How a body is run."""
+
+    # All its nodes with a state run, needed or not, as in any function that runs as a whole.
+    runs_all: bool = False
+    # XLA runs it, and has no assertions.
+    is_compiled: bool = False
+
+
+def is_expanded(op: Operation, symbols: SymbolTables, effects: Effects) -> bool:
     """Whether the nodes of its bodies take its place."""
     if op.name in FUNCTIONAL_FORMS:
         return op.attrs.get("_lower_using_switch_merge") is TRUE
-    if op.info not in LOCAL_CALLS or op.info is LEGACY_CALL or op.attrs.get("_XlaMustCompile") is TRUE:
+    if op.info not in LOCAL_CALLS or op.info is LEGACY_CALL or is_compiled(op, symbols):
         return False
-    marks = [f.attrs.get(name) for f in functions_of(op, symbols) for name in _WHOLE_FUNCTION_MARKS]
-    return TRUE not in marks
+    # A session on a GraphDef expands a call only where that loses no effect.
+    *_, function, module = op.ancestors()
+    if SEMANTICS not in module.attrs and visibility(function) == "public" and effects.has_any(op):
+        return False
+    return all(function.attrs.get("tf._noinline") is not TRUE for function in functions_of(op, symbols))
 
 
-def runs_all_nodes(op: Operation, symbols: SymbolTables) -> bool:
-    """A function that runs as a whole runs all its nodes with a state, needed or not."""
-    return not op.regions and not is_expanded(op, symbols)
+def is_compiled(op: Operation, symbols: SymbolTables) -> bool:
+    marks = [function.attrs.get("tf._XlaMustCompile") for function in functions_of(op, symbols)]
+    return op.info in LOCAL_CALLS and TRUE in (op.attrs.get("_XlaMustCompile"), *marks)
 
 
 class Effects:

@@ -6,7 +6,8 @@ needs. So starting such a body gives promises: one for each result, and last one
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tfcall_opt.dialects.tf.control_flow import IFS, chosen_body
@@ -42,6 +43,7 @@ class Body(NamedTuple):
 
     entry: Block
     blocks: Mapping[Block, BlockPlan]
+    state: State
 
     def start(
         self, arguments: Sequence[Promise], around: Mapping[Value, Promise], scope: dict[object, Any]
@@ -54,6 +56,7 @@ class Body(NamedTuple):
             if not end.successors:
                 return outputs
             yield outputs
+            self.state.count_round(end)
             known.update(zip(shared, outputs[len(end.operands) :], strict=False))
             edge = int(end.info is COND_BRANCH and not truth(*values_of(outputs[:1])))
             block, arguments = end.successors[edge], [outputs[at] for at in passed_operands(end, edge)]
@@ -63,7 +66,7 @@ class Caller:
     """The behaviours of an op that runs bodies. Each gives one value: the list of the op's promises.
 
     The task is passed the arguments, and then the `captured` values. Unless the op `is_expanded`, it runs as
-    one node: from all its operands to all its results.
+    one node: from all its operands to all its results. `wanted` says which promises the plan around it takes.
     """
 
     def __init__(
@@ -71,15 +74,16 @@ class Caller:
         op: Operation,
         bodies: Sequence[Body],
         captured: Sequence[Value],
+        wanted: Collection[int],
         is_expanded: bool,
-        state: State,
         order: Order,
     ) -> None:
         self._op = op
         self._bodies = bodies
         self._captured = captured
         self._is_expanded = is_expanded
-        self._state = state
+        self._wanted = wanted
+        self._state = bodies[0].state
         self._order = order
 
     def call(self, task: Task, _: list[Any]) -> Work:
@@ -100,6 +104,8 @@ class Caller:
 
     def loop(self, task: Task, _: list[Any]) -> Work:
         carried = self._arguments(task)
+        for index in self._pruned:
+            carried[index] = kept(None)
         while True:
             verdict = (yield from self._start(task, 0, carried))[:1]
             yield verdict
@@ -107,10 +113,27 @@ class Caller:
                 return self._given([*carried, self._after(kept(DONE), carried)])
             self._state.count_round(self._op)
             *results, control = yield from self._start(task, 1, carried)
+            for index in self._pruned:
+                results[index] = carried[index]
             # A round waits only for the control results of the last, so the rest may lag behind.
             is_lagging = self._order is Order.BACKWARD
             yield [control, *reversed(carried)] if is_lagging else [*carried, *results, control]
             carried = results
+
+    @cached_property
+    def _pruned(self) -> list[int]:
+        """The carried values of an expanded loop that neither its results nor its effects need."""
+        count, (test, body) = len(self._op.results), self._bodies
+        is_plain = len(test.blocks) == len(body.blocks) == 1 and len(body.entry.arguments) == count
+        if not self._is_expanded or not is_plain or count in self._wanted:
+            return []
+        needed, plan = (
+            {count, *self._wanted, *test.blocks[test.entry].plan.sources([0])},
+            body.blocks[body.entry].plan,
+        )
+        while more := plan.sources([index for index in needed if index <= count]) - needed:
+            needed |= more
+        return [index for index in range(count) if index not in needed]
 
     def _arguments(self, task: Task) -> list[Promise]:
         passed = task.passed
@@ -145,8 +168,9 @@ class Caller:
         return [[promise if used else None for promise, used in zip(promises, is_used, strict=True)]]
 
 
-def taking(index: int) -> Callable[[Task, list[Any]], Work]:
+def taking(index: int, wanted: set[int]) -> Callable[[Task, list[Any]], Work]:
     """The behaviour that waits for one of a `Caller`'s promises."""
+    wanted.add(index)
 
     def take(task: Task, operands: list[Any]) -> Work:
         promise = operands.pop()[index]

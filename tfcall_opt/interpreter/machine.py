@@ -9,6 +9,7 @@ import numpy
 
 from tfcall_opt.dialects.tf.saved_model import ASSET
 from tfcall_opt.dialects.tf.signatures import bindings_of
+from tfcall_opt.interpreter.callers import Manner
 from tfcall_opt.interpreter.functions import Body
 from tfcall_opt.interpreter.planning import Planner
 from tfcall_opt.interpreter.state.base import State
@@ -36,11 +37,11 @@ class Machine:
         self._state = state
         self._order = order
         planner = Planner(context, state, order)
-        self._bodies = {f: planner.body(f.regions[0], runs_all=False) for f in functions}
+        self._bodies = {f: planner.body(f.regions[0], Manner()) for f in functions}
         planner.plan_pending()
         self.changes_state = planner.changes_state
         self.decides = planner.decides
-        self._bodies |= {f: planner.body(f.regions[0], runs_all=False) for f in initializers}
+        self._bodies |= {f: planner.body(f.regions[0], Manner()) for f in initializers}
         planner.finish()
 
     def initialize(self) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -13,7 +13,7 @@ import numpy
 from tfcall_opt.dialects.tf import control_flow
 from tfcall_opt.dialects.tf.executor.ops import CONTROL, GRAPH, ISLAND, SINK, SOURCE, data_operands
 from tfcall_opt.dialects.upstream.cf.ops import BRANCH, COND_BRANCH
-from tfcall_opt.interpreter.callers import Effects, bodies_run_by, is_call, is_expanded, runs_all_nodes
+from tfcall_opt.interpreter.callers import Effects, Manner, bodies_run_by, is_call, is_compiled, is_expanded
 from tfcall_opt.interpreter.frames import Loops
 from tfcall_opt.interpreter.functions import BlockPlan, Body, Caller, taking
 from tfcall_opt.interpreter.operations import behaviour_of, changes_state, is_reference_value, references_of
@@ -23,6 +23,7 @@ from tfcall_opt.interpreter.values import DEAD, demand, integer
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
+from tfcall_opt.transforms.assertions import ASSERTIONS
 
 # Each runs its one region where it stands.
 _HOLDERS = (GRAPH.name, "tf_device.launch", "tf_device.cluster")
@@ -37,21 +38,21 @@ class Planner:
         # The ops that are needed and cannot be run, each with the reason.
         self.missing: dict[Operation, str] = {}
         self.changes_state = self.decides = False
-        self._bodies: dict[tuple[Region, bool], Body] = {}
-        self._pending: list[tuple[Block, BlockPlan, bool]] = []
+        self._bodies: dict[tuple[Region, Manner], Body] = {}
+        self._pending: list[tuple[Block, BlockPlan, Manner]] = []
 
-    def body(self, region: Region, *, runs_all: bool) -> Body:
-        """Its plans are empty until `finish`. With `runs_all`, its unneeded nodes with a state run too."""
-        if (region, runs_all) not in self._bodies:
+    def body(self, region: Region, manner: Manner) -> Body:
+        """Its plans are empty until `finish`."""
+        if (region, manner) not in self._bodies:
             plans = {block: _block_plan(block) for block in region.blocks}
-            self._bodies[region, runs_all] = Body(region.blocks[0], plans)
-            self._pending += [(block, plan, runs_all) for block, plan in plans.items()]
-        return self._bodies[region, runs_all]
+            self._bodies[region, manner] = Body(region.blocks[0], plans, self.state)
+            self._pending += [(block, plan, manner) for block, plan in plans.items()]
+        return self._bodies[region, manner]
 
     def plan_pending(self) -> None:
         while self._pending:
-            block, plan, runs_all = self._pending.pop()
-            _BlockPlanner(self, block, runs_all).fill(plan)
+            block, plan, manner = self._pending.pop()
+            _BlockPlanner(self, block, manner).fill(plan)
 
     def finish(self) -> None:
         """Raises an error that lists all the ops that cannot be run."""
@@ -75,11 +76,13 @@ class Planner:
         return _runs_bodies(op) or op.info.is_terminator or behaviour_of(op, self.state) is not None
 
     def _finished(self, region: Region) -> Body:
-        body = self.body(region, runs_all=False)
+        body = self.body(region, Manner())
         self.finish()
         return body
 
-    def caller(self, op: Operation, captured: Sequence[Value]) -> Behaviour:
+    def caller(
+        self, op: Operation, captured: Sequence[Value], wanted: Collection[int], around: Manner
+    ) -> Behaviour:
         symbols = self.context.symbols
         regions = op.regions if op.name in _HOLDERS else bodies_run_by(op, symbols)
         given = len(control_flow.passed_indices(op))
@@ -87,9 +90,10 @@ class Planner:
             self.missing[op] = "its function has no body, or takes other arguments"
             return hand_on
         self.decides |= op.name in control_flow.CONTROL_FLOW
-        expands = is_expanded(op, symbols)
-        bodies = [self.body(region, runs_all=runs_all_nodes(op, symbols)) for region in regions]
-        caller = Caller(op, bodies, captured, expands, self.state, self.order)
+        expands = is_expanded(op, symbols, self.effects)
+        manner = Manner(not op.regions and not expands, around.is_compiled or is_compiled(op, symbols))
+        bodies = [self.body(region, manner) for region in regions]
+        caller = Caller(op, bodies, captured, wanted, expands, self.order)
         if op.name in control_flow.LOOPS:
             return caller.loop
         return caller.branch if op.name in control_flow.BRANCHES else caller.call
@@ -125,10 +129,10 @@ def _block_plan(block: Block) -> BlockPlan:
 
 
 class _BlockPlanner:
-    def __init__(self, planner: Planner, block: Block, runs_all: bool) -> None:
+    def __init__(self, planner: Planner, block: Block, manner: Manner) -> None:
         self._planner = planner
         self._block = block
-        self._runs_all = runs_all
+        self._manner = manner
         self._ports: dict[Value, Port] = {}
         self._steps: list[Step] = []
         self._positions = count()
@@ -154,6 +158,7 @@ class _BlockPlanner:
         else:
             controls = self._sequence(ops, ())
             results = [self._after(end, self._value(v), controls) for v in [*end.operands, *target.shared]]
+        self._planner.decides |= bool(end.successors)
         if end.successors and end.info not in (BRANCH, COND_BRANCH):
             self._planner.missing[end] = ""
         target.plan.fill(arguments, [*results, self._step(end, 0, waits=controls).control])
@@ -197,7 +202,10 @@ class _BlockPlanner:
         if _runs_bodies(op):
             return self._caller(op, controls, waits)
         step = self._step(op, len(op.results), self._ports_of(op.operands), controls, waits)
-        step.prepare = partial(self._planner.behaviour, op)
+        if self._manner.is_compiled and op.name in ASSERTIONS:
+            step.behaviour = lambda _, operands: operands[: len(op.results)]
+        else:
+            step.prepare = partial(self._planner.behaviour, op)
         step.references = references_of(op, self._planner.order)
         self._ports.update(zip(op.results, step.results, strict=True))
         return step.control
@@ -206,15 +214,16 @@ class _BlockPlanner:
         captured = [*{value: None for region in op.regions for value in region.captured_values()}]
         selector = self._ports_of(op.operands[: op.name in control_flow.BRANCHES])
         passed = [*map(self._value, control_flow.passed_values(op)), *self._ports_of(captured)]
-        if not op.regions and not is_expanded(op, self._planner.context.symbols):
+        if not op.regions and not is_expanded(op, self._planner.context.symbols, self._planner.effects):
             waits = [*waits, *passed]
         gates = [*controls, *passed * (self._may_be_dead and op.info is not GRAPH)]
         start = self._step(op, 1, selector, gates, waits, passed)
         start.references = range(len(selector), start.gate_count)
-        start.prepare = partial(self._planner.caller, op, captured)
+        wanted: set[int] = set()
+        start.prepare = partial(self._planner.caller, op, captured, wanted, self._manner)
         taken = [self._step(op, 1, start.results) for _ in range(len(op.results) + 1)]
         for index, step in enumerate(taken):
-            step.behaviour = taking(index)
+            step.prepare = partial(taking, index, wanted)
         self._ports.update(zip(op.results, [(step, 0) for step in taken], strict=False))
         return taken[-1], 0
 
@@ -232,7 +241,7 @@ class _BlockPlanner:
             if self._may_be_dead
             else None
         )
-        if self._runs_all:
+        if self._manner.runs_all:
             effects = self._planner.effects
             acting = self._ports_of([n.results[-1] for n in nodes if n.info is ISLAND and effects.has_any(n)])
             controls += [port for port in acting if not (loops and loops.is_inside(port[0]))]

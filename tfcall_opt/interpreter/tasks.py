@@ -6,7 +6,7 @@ plans are generators, and so no depth of calls uses Python's stack.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -114,6 +114,7 @@ class Plan:
     def __init__(self) -> None:
         self._steps: list[tuple[Step, list[int], list[int]]] = []
         self._outputs: list[int] = []
+        self._argument_count = self._slot_count = 0
 
     def fill(self, arguments: Sequence[Port], outputs: Sequence[Port]) -> None:
         slots = {port: slot for slot, port in enumerate(arguments)}
@@ -128,6 +129,17 @@ class Plan:
                 slots[step, index] = count + index
             count += step.result_count + 1
         self._outputs = [slots[port] for port in outputs]
+        self._argument_count, self._slot_count = len(arguments), count
+
+    def sources(self, outputs: Iterable[int]) -> set[int]:
+        """The arguments that these outputs may need."""
+        needed, end = {self._outputs[index] for index in outputs}, self._slot_count
+        for step, slots, _ in reversed(self._steps):
+            first = end - step.result_count - 1
+            if not needed.isdisjoint(range(first, end)):
+                needed.update(slots)
+            end = first
+        return {slot for slot in needed if slot < self._argument_count}
 
     def start(self, arguments: Sequence[Promise], scope: dict[object, Any]) -> list[Promise]:
         """Promises of its outputs. Nothing runs yet."""

@@ -75,6 +75,9 @@ class Trial:
         try:
             names = pairings(original.interfaces, result.interfaces)
         except UnlikeError as error:
+            # An original that cannot be run is no standard.
+            if self._recording is None:
+                Recording(original, original.interfaces, self._given)
             return Comparison(difference=str(error))
         recording = self._record(result, names)
         played = []

@@ -50,7 +50,9 @@ class InterpretedModel(Model):
             raise OptError("this module has no public function, so there is nothing to run", root.location)
         self._initializers = signatures.initializers_of(root, context.symbols)
         self._functions = {key: [function] for key, function in exported.items()}
-        self.is_graph = SEMANTICS not in root.attrs and all(ENTRY in f.attrs for f in exported.values())
+        outputs = [name for function in exported.values() for name in keys_of(function).outputs]
+        are_nodes = len({*outputs}) == len(outputs) and all(ENTRY in f.attrs for f in exported.values())
+        self.is_graph = SEMANTICS not in root.attrs and are_nodes
         if self.is_graph:
             self._join_parts([*exported.values()])
 

@@ -26,7 +26,7 @@ class Pairing(NamedTuple):
 def pairings(original: Mapping[str, Interface], result: Mapping[str, Interface]) -> dict[str, Pairing]:
     """A GraphDef has no key for its one signature."""
     twins = dict(zip(original, result, strict=True)) if len(original) == len(result) == 1 else {}
-    if not twins and original.keys() != result.keys():
+    if not twins and not original.keys() <= result.keys():
         raise UnlikeError(f"it has the signatures {listing(result)}, not {listing(original)}")
     return {key: _paired(twins.get(key, key), original[key], result[twins.get(key, key)]) for key in original}
 

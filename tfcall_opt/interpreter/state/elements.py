@@ -14,6 +14,7 @@ from tfcall_opt.ir.types import Shape, shapes_compatible, spell_size
 
 def shape_in(sizes: Array) -> Shape | None:
     """A scalar stands for any shape, and -1 for any size."""
+    demand(sizes.ndim <= 1, "the shape of an element is a list of sizes")
     return tuple([None if size < 0 else size for size in sizes.tolist()]) if sizes.ndim else None
 
 
