@@ -6,7 +6,11 @@ from support import ROOT
 
 MODELS = ROOT / "tests/formats/models"
 _LINE = re.compile(r"(?:([\w, ]+) = )?(\w+)\((.*?)\)(?: (\{.*\}))?(?: : (.*))?")
-_ELEMENTS = {"list": "!tf_type.variant", "handle": "!tf_type.resource", "string": "!tf_type.string"}
+_ELEMENTS = {
+    "list": "!tf_type.variant<tensor<2xf32>>",
+    "handle": "!tf_type.resource",
+    "string": "!tf_type.string",
+}
 
 
 def tensor(short):
