@@ -17,6 +17,7 @@ from tfcall_opt.transforms.assertions import strip_assertions
 from tfcall_opt.transforms.boundaries import open_boundaries
 from tfcall_opt.transforms.freeze.freezing import freeze
 from tfcall_opt.transforms.lifting import fetches_nothing
+from tfcall_opt.transforms.seed_counters import has_seed_counters, stop_idle_seed_counters
 from tfcall_opt.transforms.simplify.simplifier import simplify
 from tfcall_opt.transforms.state.array_lists import arrays_to_lists
 from tfcall_opt.transforms.v1_graphs.functionalizing import functionalize
@@ -44,6 +45,10 @@ def prepare(
     _check_signatures(module, target)
     if through_boundaries:
         open_boundaries(module, context)
+    flatten = flatten or partial(flattening.flatten, context=context)
+    if has_seed_counters(module):
+        flatten(module)
+        stop_idle_seed_counters(module, context)
     outcomes = freeze(module, context, flatten)
     findings.add_variables(outcomes)
     if count := strip_assertions(module, context):
@@ -56,7 +61,7 @@ def prepare(
         raise _refusal(staying, module, target)
     findings.remarks += functionalize(module, context)[1]
     if staying and state == ENDS:
-        (flatten or partial(flattening.flatten, context=context))(module)
+        flatten(module)
         findings.carried = carry_variables(module, context)
     simplify(module, context, input_shapes=input_shapes, exact=exact, flatten=flatten)
     if arrays_to_lists(module, context):
