@@ -13,12 +13,11 @@ import numpy
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.lowering.onnx.loops import Carried, is_inside
 from tfcall_opt.lowering.onnx.operators import Onnx, made_by
-from tfcall_opt.rewrite.expressions import CannotError, need
-from tfcall_opt.rewrite.match import Form
+from tfcall_opt.rewrite.expressions import CannotError, need, need_constant
+from tfcall_opt.rewrite.match import ANY, Form, constant
 
 # For each value, the matrix that it is multiplied with. Under None, the vector that is added.
 Terms = dict[Value | None, Value]
-_ACTIVATIONS = ("tf.Sigmoid", "tf.Tanh", "tf.Relu", "tf.Softsign")
 _MOST_DEPTH = 16
 
 _MEMORY = Form(
@@ -31,6 +30,21 @@ _BLEND = Form(
     )
 )
 _RESET_AFTER = Form(lambda tf, plain, reset, recurrent: tf["Add AddV2"](plain, tf.Mul(reset, recurrent)))
+_HARD_SIGMOID = Form(
+    lambda tf, x, slope, shift: (
+        tf.Maximum(tf.Minimum(line := tf["Add AddV2"](tf.Mul(x, constant(slope)), constant(shift)), 1), 0)
+        | tf.Relu(tf.Minimum(line, 1))
+        | tf.ClipByValue(line, 0, 1)
+        | tf.RealDiv(tf.Relu6(tf["Add AddV2"](x, 3)), 6)
+    )
+)
+# What is left of dropout.
+_TIMES_ONES = Form(lambda tf, x, ones: tf.Mul(x, ones & (tf.OnesLike(...) | tf.Fill(ANY, 1))))
+
+
+class Activation(NamedTuple):
+    name: str
+    parameters: tuple[float, ...] = ()
 
 
 class Mask(NamedTuple):
@@ -97,8 +111,7 @@ class Gates:
 
     def _lstm(self, output: State, states: Sequence[State]) -> Cell | None:
         for last in _OUTPUT.matches(output.new):
-            squashing = made_by(last.squashed, *_ACTIVATIONS)
-            for memory in [state for state in states if squashing and state.new is squashing.operands[0]]:
+            for memory in [state for state in states if state.new is _activated(last.squashed)[1]]:
                 for found in _MEMORY.matches(memory.new):
                     gates = [found.first, last.gate, found.forget]
                     is_whole = found.old is memory.carried.argument and memory.mask == output.mask
@@ -117,7 +130,7 @@ class Gates:
             [*map(_activation, (found.update, found.candidate))],
             self._before_activation(found.update),
         )
-        for after in _RESET_AFTER.matches(found.candidate.op.operands[0]):
+        for after in _RESET_AFTER.matches(need(_activated(found.candidate)[1], "")):
             if _activation(after.reset) == names[0]:
                 plain, recurrent = self._terms(after.plain), self._terms(after.recurrent)
                 need(old not in plain and {*recurrent} - {None} == {old}, "")
@@ -128,7 +141,11 @@ class Gates:
         candidate = self._before_activation(found.candidate)
         for source in filter(None, candidate):
             for before in _OUTPUT.matches(source):
-                if before.squashed is old and old not in candidate and _activation(before.gate) == names[0]:
+                if (
+                    _bare(before.squashed) is old
+                    and old not in candidate
+                    and _activation(before.gate) == names[0]
+                ):
                     candidate[old] = candidate.pop(source)
                     return self._cell(
                         "GRU", [output], [update, self._before_activation(before.gate), candidate], names
@@ -143,7 +160,7 @@ class Gates:
         operator: str,
         states: Sequence[State],
         gates: Sequence[Terms],
-        activations: Sequence[str],
+        activations: Sequence[Activation],
         last_bias: Value | None = None,
         **attributes: Any,
     ) -> Cell:
@@ -154,13 +171,15 @@ class Gates:
         zeros = self._onnx.like(numpy.zeros(width), old)
         rows = [[gate[inputs[0]], gate[old], gate.get(None, zeros), zeros] for gate in gates]
         rows[-1][-1] = last_bias or zeros
-        stated = {"hidden_size": width, "activations": [*activations], **attributes}
+        stated = {"hidden_size": width, "activations": [each.name for each in activations], **attributes}
+        if parameters := [each.parameters for each in activations if each.parameters]:
+            stated["activation_alpha"], stated["activation_beta"] = map(list, zip(*parameters, strict=True))
         return Cell(operator, inputs[0], states, rows, stated)
 
     def _before_activation(self, gate: Value) -> Terms:
         """Several gates may share one activation, and be cut from it."""
-        if activation := made_by(gate, *_ACTIVATIONS):
-            return self._terms(activation.operands[0])
+        if total := _activated(gate)[1]:
+            return self._terms(total)
         whole, start = self._columns(gate, need(made_by(gate, "tf.Split"), ""))
         return self._cut(self._before_activation(whole), start, _width(gate))
 
@@ -197,7 +216,7 @@ class Gates:
         weights = self._onnx.transposed(weights, [1, 0]) if op.attribute("transpose_b") else weights
         joined = made_by(x, "tf.ConcatV2")
         if joined is None or self._onnx.integers(joined.operands[-1]) not in ([1], [-1]):
-            return {x: weights}
+            return {_bare(x): weights}
         terms, start = Terms(), 0
         for part in joined.operands[:-1]:
             need(part not in terms, "")
@@ -220,7 +239,23 @@ class Gates:
         ) % _width(op.operands[0])
 
 
-def _activation(x: Value) -> str:
+def _bare(x: Value) -> Value:
+    found = _TIMES_ONES.match(x)
+    return found.x if found and found.x.type is x.type else x
+
+
+def _activated(x: Value) -> tuple[Activation, Value | None]:
+    """The function that gives it, and of what."""
+    if not (found := _HARD_SIGMOID.match(x)):
+        op = made_by(x, "tf.Sigmoid", "tf.Tanh", "tf.Relu", "tf.Softsign")
+        return (Activation(op.name.removeprefix("tf.")), op.operands[0]) if op else (Activation(""), None)
+    if found.slope is None:
+        return Activation("HardSigmoid", (1 / 6, 0.5)), found.x
+    numbers = [need_constant(each, "") for each in (found.slope, found.shift)]
+    need(all(number.ndim == 0 for number in numbers), "")
+    return Activation("HardSigmoid", (*map(float, numbers),)), found.x
+
+
+def _activation(x: Value) -> Activation:
     cut = made_by(x, "tf.Split")
-    activation = made_by(cut.operands[1] if cut else x, *_ACTIVATIONS)
-    return activation.name.removeprefix("tf.") if activation else ""
+    return _activated(cut.operands[1] if cut else x)[0]

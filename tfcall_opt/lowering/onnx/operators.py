@@ -137,6 +137,12 @@ class Onnx(Ops):
         regions: Sequence[Ops],
         count: int,
     ) -> list[Value]:
+        if (
+            schema.name == "Gather"
+            and is_string(values[0])
+            and not _is_last(stated.get("axis", 0), values[0])
+        ):
+            return [self._gathered_strings(values[0], values[1], stated)]
         stand_in, position = self._stand_in(schema, values), _DATA_POSITIONS.get(schema.name, 0)
         if stand_in is None:
             return self._made(schema, values, stated, types, regions, count)
@@ -151,6 +157,16 @@ class Onnx(Ops):
             else result
             for at, result in enumerate(self._made(schema, widened, stated, None, regions, count))
         ]
+
+    def _gathered_strings(self, x: Value, indices: Value, stated: dict[str, Any]) -> Value:
+        """The runtime copies only the first string of each row that it takes."""
+        return self.Gather(self.Reshape(x, [-1]), self.Gather(self.numbered(x), indices, **stated))
+
+    def numbered(self, x: Value) -> Value:
+        """The place of each element, counted row by row."""
+        places = self.Reshape(self.Range(0, self.Size(x), 1), self.Shape(x), allowzero=True)
+        places.type = TensorType(x.type.shape, I64)
+        return places
 
     def _stand_in(self, schema: Schema, values: Sequence[Value]) -> str | None:
         if (kernels := KERNELS.get(schema.name)) is None:
@@ -269,6 +285,10 @@ class Onnx(Ops):
             return None
         array = value.constant()
         return value if array is None else array.tolist()
+
+
+def _is_last(axis: int, x: Value) -> bool:
+    return axis in (-1, len(x.type.shape or ()) - 1)
 
 
 def _plain(attribute: object) -> object:

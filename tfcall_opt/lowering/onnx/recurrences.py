@@ -250,12 +250,8 @@ def _brought_together(*layers: Operation) -> Operation | None:
 def _join(onnx: Onnx, forward: Operation, backward: Operation) -> None:
     x, *pairs = zip(forward.operands, backward.operands, strict=True)
     joined = [onnx.Concat(*pair, axis=0) if is_given(pair[0]) else None for pair in pairs]
-    activations = forward.attribute("activations")
-    stated = {
-        **forward.attributes(),
-        "direction": "bidirectional",
-        "activations": activations and activations * 2,
-    }
+    doubled = {name: forward.attribute(name) * 2 for name in forward.attributes() if "activation" in name}
+    stated = {**forward.attributes(), **doubled, "direction": "bidirectional"}
     both = onnx.op(operator_of(forward), x[0], *joined, count=len(forward.results), **stated)
     for side, op in enumerate((forward, backward)):
         for old, new in zip(op.results, both, strict=True):

@@ -163,8 +163,7 @@ def pad(onnx: Onnx, x: Value, paddings: Value, element: Value | None = None) -> 
         is_zero = element is None or ((array := element.constant()) is not None and not any(array.tobytes()))
         return onnx.Pad(x, _margins(onnx, paddings), None if is_zero else element)
     flat = onnx.Concat(onnx.Reshape(x, [-1]), onnx.Unsqueeze(element or b"", [0]), axis=0)
-    places = onnx.Reshape(onnx.Range(0, onnx.Size(x), 1), onnx.Shape(x), allowzero=True)
-    return onnx.Gather(flat, onnx.Pad(places, _margins(onnx, paddings), -1))
+    return onnx.Gather(flat, onnx.Pad(onnx.numbered(x), _margins(onnx, paddings), -1))
 
 
 @lower("MirrorPad")

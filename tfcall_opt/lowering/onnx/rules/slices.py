@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.geometry import Cut, NotEvaluableError, strided_cuts
 from tfcall_opt.ir.core import Value
-from tfcall_opt.ir.types import I64, TensorType
 from tfcall_opt.lowering.onnx.extents import (
     Extent,
     combined,
@@ -154,10 +153,7 @@ def slice_gradient(
 
 def _with_places(onnx: Onnx, x: Value, update: Value, pick: Callable[[Value], Value]) -> Value:
     """Numbers the elements of `x`, and writes to those whose numbers are picked."""
-    shape = shape_of(onnx, x)
-    places = onnx.Reshape(onnx.Range(0, onnx.Size(x), 1), shape, allowzero=True)
-    places.type = TensorType(x.type.shape, I64)
-    picked = pick(places)
+    picked = pick(onnx.numbered(x))
     values = onnx.Reshape(onnx.Expand(update, onnx.Shape(picked)), [-1])
     written = onnx.ScatterElements(onnx.Reshape(x, [-1]), onnx.Reshape(picked, [-1]), values)
-    return onnx.Reshape(written, shape, allowzero=True)
+    return onnx.Reshape(written, shape_of(onnx, x), allowzero=True)
