@@ -34,7 +34,7 @@ def folded(op, operands, result):
         ("FloorMod", ["-7 : i32", "2 : i32"], "i32", "1"),
         ("FloorMod", ["7 : i32", "0 : i32"], "i32", None),
         ("FloorDiv", ["-128 : i8", "-1 : i8"], "i8", None),
-        ("Unpack {axis = 1 : i64}", [" : 0x1000000000xi32"], "*xi32", None),
+        ("ReverseV2", [" : 0x1000000000xi32", "1 : 1xi32"], "*xi32", None),
         ("Less", ["[1, 5] : 2xi32", "3 : i32"], "2xi1", "[true, false]"),
         ("LogicalAnd", ["[true, false] : 2xi1", "true : i1"], "2xi1", "[true, false]"),
         ("SelectV2", ["[true, false] : 2xi1", "1 : i32", "[8, 9] : 2xi32"], "2xi32", "[1, 9]"),

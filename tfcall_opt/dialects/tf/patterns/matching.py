@@ -80,7 +80,7 @@ def fits_within(narrow: Value, other: Value) -> bool:
     return shape_fits_within(narrow.type.shape, other.type.shape)
 
 
-def shape_fits_within(narrow: Shape, shape: Shape) -> bool:
+def shape_fits_within(narrow: Shape | None, shape: Shape | None) -> bool:
     if narrow is None or shape is None or len(narrow) > len(shape):
         return narrow == ()
     sizes = zip(narrow[::-1], shape[::-1], strict=False)

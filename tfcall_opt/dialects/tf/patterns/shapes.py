@@ -51,7 +51,7 @@ def known_shape(op: Operation) -> Sequence[Attribute] | None:
 @respelling
 def known_shape_inside(op: Operation) -> Sequence[Attribute] | None:
     handle = op.operands[0]
-    held = getattr(element_of(handle.type), "subtypes", ())
+    held: Sequence[TensorType] = getattr(element_of(handle.type), "subtypes", ())
     if len(held) != 1 or (shape := held[0].sizes) is None:
         return None
     if op.name == "tf.VariableShape":
