@@ -38,4 +38,7 @@ class Simplify(FlatteningPass):
         )
         findings.simplified = before, take_census(module)
         others = [remark for remark in findings.remarks if not isinstance(remark, OpenSizes)]
-        findings.remarks[:] = [*others, *remarks_on_open_sizes(module)]
+        findings.remarks[:] = [
+            *others,
+            *{remark.message: remark for remark in remarks_on_open_sizes(module)}.values(),
+        ]

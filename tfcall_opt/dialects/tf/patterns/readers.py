@@ -11,15 +11,18 @@ from functools import cache, partial
 from typing import Any
 
 from tfcall_opt.dialects.tf.traits import IDENTITIES, before_identities
+from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.spelling import Attribute
+from tfcall_opt.ir.symbols import function_type
 from tfcall_opt.rewrite.folding import dense_constant
 from tfcall_opt.rewrite.match import ANY, Form, Term, near, where
 from tfcall_opt.rewrite.patterns import Folder, PatternSet, Rewrites
 from tfcall_opt.rewrite.respelling import KEEPING_FORMS
 
+IMPLEMENTS, API_IMPLEMENTS = "tf._implements", "tf.api_implements"
 _ADD = "Add AddV2"
 _RESIZE = "ResizeBilinear ResizeNearestNeighbor"
 _SUMS = ("tf.Add", "tf.AddV2")
@@ -211,6 +214,18 @@ def _real_uses(value: Value) -> Iterator[tuple[Operation, int]]:
                 yield user, index
             elif user.results[index] not in handed_on:
                 handed_on.append(user.results[index])
+
+
+def replacing_attribute(function: Operation) -> str | None:
+    """The attribute for which TFLite's converter puts an op of its own in place of this function's body.
+
+    The body may be a mere stand-in. Keras 2's LSTM is replaced only where its batch size is fixed.
+    """
+    if IMPLEMENTS in function.attrs:
+        return IMPLEMENTS
+    interface, inputs = function.get(API_IMPLEMENTS, StringAttr), function_type(function).inputs
+    is_lstm = interface is not None and interface.value.startswith("lstm_")
+    return API_IMPLEMENTS if is_lstm and inputs and (inputs[0].shape or (None,))[0] else None
 
 
 def spare(folder: Folder, op: Operation) -> Sequence[Value | Attribute] | None:
