@@ -20,6 +20,7 @@ from tfcall_opt.transforms.v1_graphs.nodes import (
     LOOP_CONDITION,
     MERGE,
     SWITCHES,
+    constant_in,
     inputs_of,
     origin,
 )
@@ -107,7 +108,7 @@ def split_graph(graph: Operation) -> int:
         for value in inputs.get(node, fetch.operands):
             if value.op is not None and value.op in edges:
                 edges[node].append(value.op)
-                edges[value.op] += [node] if gates.of(value) else []
+                edges[value.op] += [node] if gates.of(value) or _counts_in(node, value.op) else []
     position = {node: index for index, node in enumerate(edges)}
     groups = [sorted(group, key=position.__getitem__) for group in components(edges, edges.__getitem__)]
     plain = [group[0] for group in groups if len(group) == 1 and group[0].info is ISLAND]
@@ -120,6 +121,12 @@ def split_graph(graph: Operation) -> int:
             _lift_island(group[0], graph)
     graph.replace_with(data_operands(fetch))
     return len(plain)
+
+
+def _counts_in(node: Operation, source: Operation) -> bool:
+    """tf2onnx knows a counter by the name of its first constant, which it would lose among plain ops."""
+    constant = constant_in(source) if node.info is ENTER and not node.attribute("is_constant") else None
+    return constant is not None and constant.result.type.shape == ()
 
 
 def _drop_control_edges(control: Value, kept: set[Operation]) -> bool:

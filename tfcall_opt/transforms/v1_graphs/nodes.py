@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, ISLAND, tf_executor
+from tfcall_opt.dialects.tf.executor.ops import CONTROL, ISLAND, tf_executor, wrapped_op
 from tfcall_opt.ir.core import Operation, Value
 
 MERGE, ENTER, EXIT, LOOP_CONDITION = map(tf_executor.op, ("Merge", "Enter", "Exit", "LoopCond"))
@@ -29,3 +29,14 @@ def origin(value: Value) -> Value:
         else:
             break
     return value
+
+
+def constant_in(node: Operation | None) -> Operation | None:
+    op = wrapped_op(node) if node is not None and node.info is ISLAND else None
+    return op if op is not None and op.info.is_constant else None
+
+
+def starts_a_loop(op: Operation) -> bool:
+    """Whether a variable of a v1 loop begins with its result. tf2onnx needs that to be the loop's own."""
+    users = op.results[0].uses if op.results else ()
+    return any(user.info is ENTER and not user.attribute("is_constant") for user, _ in users)

@@ -13,7 +13,15 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.types import element_of
 from tfcall_opt.rewrite.folding import is_elided
-from tfcall_opt.transforms.v1_graphs.nodes import ENTER, MERGE, SWITCHES, controls_of, inputs_of
+from tfcall_opt.transforms.v1_graphs.nodes import (
+    ENTER,
+    MERGE,
+    SWITCHES,
+    constant_in,
+    controls_of,
+    inputs_of,
+    starts_a_loop,
+)
 
 
 def tidy_graph(graph: Operation, context: Context) -> None:
@@ -126,6 +134,8 @@ def _set_controls(node: Operation, controls: list[Value]) -> None:
 
 def _key(node: Operation, context: Context) -> tuple[object, ...] | None:
     """Equal for two nodes that always give the same."""
+    if node.info is ISLAND and starts_a_loop(node):
+        return None
     if node.info is ISLAND and node.body.first is node.body.last:
         return ISLAND, frozenset(node.operands), *node.body.terminator.operands
     op = wrapped_op(node) if node.info is ISLAND else node if node.info in (*SWITCHES, ENTER) else None
@@ -147,23 +157,17 @@ def _key(node: Operation, context: Context) -> tuple[object, ...] | None:
     )
 
 
-def _constant_node(value: Value) -> Operation | None:
-    island = value.op
-    op = wrapped_op(island) if island is not None and island.info is ISLAND else None
-    return op if op is not None and op.info.is_constant else None
-
-
 def _take_in_constants(island: Operation, context: Context) -> None:
     """An op on constants gets them into its island, to be folded there, and waits for what they did."""
     op = wrapped_op(island)
     if op is None or not effects_of(op, context).is_pure or op.regions:
         return
     inner = [value for value in op.operands if value.block is island.block]
-    if not inner or not all(map(_constant_node, inner)):
+    if not inner or not all(constant_in(value.op) for value in inner):
         return
     if not all(value.op and value.op.info.is_constant for value in op.operands if value not in inner):
         return
     for index, value in enumerate(op.operands):
-        if (constant := _constant_node(value)) and value.op:
+        if (constant := constant_in(value.op)) and value.op:
             _set_controls(island, [*island.operands, *value.op.operands])
             op.set_operand(index, clone_op(constant).insert_before(op).result)

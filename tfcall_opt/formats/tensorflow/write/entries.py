@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS
 from tfcall_opt.dialects.tf.saved_model import BOUND_INPUT
 from tfcall_opt.dialects.tf.signatures import ENTRY, Ends, split_tensor_name
 from tfcall_opt.dialects.tf.state.owners import owns_state
@@ -164,12 +165,14 @@ class _Fetching:
     def _can_take(self, node: Node, name: str) -> bool:
         """Clients may feed a placeholder by its name, and a variable's node serves other functions too.
 
-        OpenCV drops a Merge together with a training branch, and would then lack the output.
+        OpenCV drops a Merge together with a training branch, and would then lack the output. The
+        optimizer that tf2onnx runs first may take a branch or loop apart, with the same end.
         """
         is_fixed = (
             node.claim is Claim.END
             or owns_state(node.kind.op)
             or node.kind.op.startswith(("Placeholder", "Merge"))
+            or f"tf.{node.kind.op}" in FUNCTIONAL_FORMS
         )
         return node in self._own and (node.name == name or not is_fixed)
 
