@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 
 from tfcall_opt.analysis.branches import BRANCHING, Branching
 from tfcall_opt.analysis.dominance import dominating_scopes, forget_since
-from tfcall_opt.ir.attributes import ArrayAttr, DictAttr
+from tfcall_opt.ir.attributes import UNIT, ArrayAttr, DictAttr
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Region, Value
 from tfcall_opt.ir.diagnostics import Diagnostic, OptError
@@ -18,10 +19,11 @@ from tfcall_opt.ir.symbols import SymbolTables, symbol_name, visibility
 # Raises `op.error(...)` for a malformed op.
 Verifier = Callable[[Operation, SymbolTables], None]
 VERIFIERS = Hook[tuple[Verifier, ...]]("verifiers", ())
-# Checks one op for all that have its name, attributes and types. Returns what is left to check for each.
+# Checks one op for all that have its name, types and inherent attributes. Returns what is left for each.
 KIND_VERIFIER = Hook[Callable[[Operation], Sequence[Verifier]] | None]("verifiers", None)
 # Checks an op that carries an attribute with a dialect's prefix, itself or on an argument.
 ATTRIBUTE_VERIFIER = Hook[Verifier | None]("verifiers", None)
+_type_of = attrgetter("type")
 
 
 def verify(root: Operation, context: Context) -> None:
@@ -35,25 +37,29 @@ class _Verifier:
         self.symbols = context.symbols
         # What is left to check for each op, once one of its kind has passed.
         self.checks: dict[tuple[object, ...], Sequence[Verifier]] = {}
+        # The same, for ops that differ only in other attributes, such as their device.
+        self.own_checks: dict[tuple[object, ...], list[Verifier]] = {}
         self.attribute_checks: dict[DictAttr | ArrayAttr, list[Verifier]] = {}
 
     def operations(self, ops: list[Operation], visible: dict[Value, None], depth: int) -> None:
         """`visible` holds the values that dominate the first op, and gains the results of each."""
         known, symbols = self.checks, self.symbols
         for op in ops:
-            parts: list[object] = [op.info, op.attrs]
-            for operand in op.operands:
+            operands, results = op.operands, op.results
+            for operand in operands:
                 if operand not in visible:
                     raise _not_visible(op, operand)
-                parts.append(operand.type)
-            parts.append(None)
-            results = op.results
-            for result in results:
-                parts.append(result.type)
-            kind = tuple(parts)
+            # Most ops are of the first two forms, and a comprehension is a call.
+            kind: tuple[object, ...]
+            if len(results) == 1 and len(operands) == 1:
+                kind = op.attrs, op.info, 1, operands[0].type, results[0].type
+            elif len(results) == 1 and len(operands) == 2:
+                kind = op.attrs, op.info, 2, operands[0].type, operands[1].type, results[0].type
+            else:
+                kind = op.attrs, op.info, len(operands), *map(_type_of, operands + results)
             checks = known.get(kind)
             if checks is None:
-                checks = known[kind] = self._first_of_its_kind(op)
+                checks = known[kind] = self._first_of_its_kind(op, kind)
             if op.regions or op.successors:
                 self._nested(op, checks, visible, depth)
             elif checks:
@@ -62,7 +68,15 @@ class _Verifier:
             for result in results:
                 visible[result] = None
 
-    def _first_of_its_kind(self, op: Operation) -> Sequence[Verifier]:
+    def _first_of_its_kind(self, op: Operation, kind: tuple[object, ...]) -> Sequence[Verifier]:
+        inherent = op.info.inherent
+        key = (kind[1:], *[entry for entry in op.attrs.entries if entry[0] in inherent])
+        checks = self.own_checks.get(key)
+        if checks is None:
+            checks = self.own_checks[key] = self._check_own(op)
+        return checks + self._attribute_checks(op.attrs)
+
+    def _check_own(self, op: Operation) -> list[Verifier]:
         info = op.info
         checks: list[Verifier] = []
         if info.registered:
@@ -74,7 +88,6 @@ class _Verifier:
         checks += self.context.hook(VERIFIERS)[info]
         if verify_kind := self.context.hook(KIND_VERIFIER)[info]:
             checks += verify_kind(op)
-        checks += self._attribute_checks(op.attrs)
         return checks
 
     def _attribute_checks(self, attrs: DictAttr) -> list[Verifier]:
@@ -91,10 +104,14 @@ class _Verifier:
 
     def _item_checks(self, array: ArrayAttr) -> list[Verifier]:
         if array not in self.attribute_checks:
-            items = [item for item in dict.fromkeys(array.items) if isinstance(item, DictAttr)]
-            self.attribute_checks[array] = [
-                *{check: None for item in items for check in self._attribute_checks(item)}
-            ]
+            # An export has a dictionary for each argument, but few names in them.
+            names = {
+                name: UNIT
+                for item in dict.fromkeys(array.items)
+                if isinstance(item, DictAttr)
+                for name, _ in item.entries
+            }
+            self.attribute_checks[array] = self._attribute_checks(DictAttr(tuple(names.items())))
         return self.attribute_checks[array]
 
     def _nested(

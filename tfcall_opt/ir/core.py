@@ -114,10 +114,12 @@ class Operation:
         for operand in operands:
             operand.uses[self, index] = None
             index += 1  # noqa: SIM113 (enumerate costs a tenth of this constructor)
-        results: list[Value] = []
-        self.results = results
-        for type in result_types:
-            results.append(Value(type, self, len(results)))
+        if len(result_types) == 1:
+            self.results = [Value(result_types[0], self, 0)]
+        else:
+            self.results = []
+            for type in result_types:
+                self.results.append(Value(type, self, len(self.results)))
         if regions:
             for region in regions:
                 region.op = self

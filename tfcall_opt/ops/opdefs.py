@@ -1,7 +1,5 @@
 """TensorFlow's OpDefs: what its runtime says of each op's arguments and attributes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple

@@ -8,7 +8,7 @@ one look-up. Whatever is new, unusual or wrong is left to the parser.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
 from tfcall_opt.ir.core import Block, Operation, Region, Value
@@ -24,7 +24,8 @@ from tfcall_opt.syntax.state import Argument, ParserState
 _LINE_END = r'([^\n]{1,2000}+)\n[ \n]*+(?=[%"}^a-km-z])'
 # The groups are the op's name, its operands and the rest of the line.
 _GENERIC_LINE = rf'"([^"\\\n]++)"\(([^)\n]*+)\){_LINE_END}'
-match_line = re.compile(rf"(?:(%{SUFFIX_ID}) = )?{_GENERIC_LINE}").match
+# The empty alternative keeps `finditer` from skipping ahead. It is quicker than a match for each line.
+LINE = re.compile(rf"(?:(%{SUFFIX_ID}) = )?+{_GENERIC_LINE}|")
 _WRAPPED_LINE = rf"(?:(%{SUFFIX_ID}), )?(%{SUFFIX_ID}) = ([a-z_. ]++){_GENERIC_LINE}"
 _REGION_OPENING = rf'(%{SUFFIX_ID})(:2)? = "([^"\\\n]++)"\(([^)\n]*+)\) \(\{{\n *+'
 _REGION_CLOSING = rf"\}}\)(?! <){_LINE_END}"
@@ -32,7 +33,7 @@ ALIASED_LOCATION = re.compile(rf"loc\((#{SUFFIX_ID})\)")
 _PARTS = rf"(?: <({DICTIONARY_SPELLING})>)?(?: ({DICTIONARY_SPELLING}))? : (.*)"
 _ARGUMENT = (
     rf"(%{SUFFIX_ID}): ({TENSOR_SPELLING})(?: ({DICTIONARY_SPELLING}))?"
-    rf"(?: loc\((unknown|#{SUFFIX_ID})\))?, (?=%)"
+    rf"(?: loc\((unknown|#{SUFFIX_ID})\))?, (?=%)|"
 )
 
 # What a generic op's line says after its operands: op, attributes, operand types and result types.
@@ -59,20 +60,27 @@ class RememberedLines:
         """Read on while each line is a kind that was seen before, with operands that are in order."""
         parser = self._parser
         text, source, templates, visible = parser.text, parser.source, self.templates, parser.values.visible
-        position, last, previous = parser.pos, block.last, None
-        while line := match_line(text, position):
+        last, previous = block.last, None
+        for line in LINE.finditer(text, parser.pos):
             result, name, operand_text, rest = line.groups()
+            if name is None:
+                break
             template, alias = templates.get((name, rest)), None
             if template is None:
                 template, alias = self._look_closer(name, rest, line.end(4))
             if template is None or result in visible:
                 break
             info, attrs, inputs, outputs = template
-            operands = typed_operands(visible, operand_text, inputs)
+            only = visible.get(operand_text)
+            if only is not None and len(inputs) == 1 and only.type is inputs[0]:
+                operands: Sequence[Value] | None = (only,)
+            else:
+                operands = typed_operands(visible, operand_text, inputs)
             if operands is None or len(outputs) != (result is not None):
                 break
             location = SourceLocation(source, line.start(2) - 1)
-            location.alias = alias
+            if alias is not None:
+                location.alias = alias
             op = Operation(info, operands, outputs, attrs, location)
             if result is not None:
                 visible[result] = op.results[0]
@@ -82,9 +90,9 @@ class RememberedLines:
                 block.first = op
             else:
                 last.next = op
-            position, last, previous = line.end(), op, line
+            last, previous = op, line
         if previous:
-            parser.end, parser.pos, block.last = previous.end(4), position, last
+            parser.end, parser.pos, block.last = previous.end(4), previous.end(), last
 
     def _wrapped(self, block: Block) -> None:
         """The same for lines on which custom syntax does nothing but wrap one generic op."""
@@ -169,22 +177,29 @@ class RememberedLines:
         template = self.templates[name, rest] = info, attrs, signature.inputs, signature.results
         return template
 
-    def arguments(self, has_attributes: bool = True) -> Iterator[tuple[Argument, DictAttr]]:
-        """Read `%name: type {attributes}, ` for as long as those types and attributes were seen before."""
+    def arguments(self, arguments: list[Argument], attrs: list[DictAttr] | None = None) -> None:
+        """Add each `%name: type {attributes}, ` while those types and attributes were seen before."""
         parser = self._parser
-        text, source, known = parser.text, parser.source, parser.by_spelling
-        match = compiled(_ARGUMENT).match
-        while found := match(text, parser.pos):
+        source, known, end = parser.source, parser.by_spelling, parser.pos
+        for found in compiled(_ARGUMENT).finditer(parser.text, end):
             name, type_text, attrs_text, written = found.groups()
+            if name is None:
+                break
             type = known.get(type_text)
-            attrs = parser.known_dictionary(attrs_text) if attrs_text else NO_ATTRIBUTES
-            if not isinstance(type, Type) or attrs is None or (attrs_text and not has_attributes):
-                return
-            location = SourceLocation(source, parser.pos, UNKNOWN_LOC if written == "unknown" else None)
+            own = known.get(attrs_text) if attrs_text else NO_ATTRIBUTES
+            if own is None:
+                own = parser.known_dictionary(attrs_text)
+            if not isinstance(type, Type) or not isinstance(own, DictAttr) or (attrs_text and attrs is None):
+                break
+            location = SourceLocation(source, end, UNKNOWN_LOC if written == "unknown" else None)
             if written and written != "unknown":
                 location.alias = parser.location_aliases.use(written, found.start(4) - 1)
-            parser.end = parser.pos = found.end()
-            yield ((name, location.offset), type, location), attrs
+            arguments.append(((name, end), type, location))
+            if attrs is not None:
+                attrs.append(own)
+            end = found.end()
+        if end != parser.pos:
+            parser.end = parser.pos = end
 
 
 def without_alias(rest: str) -> str:

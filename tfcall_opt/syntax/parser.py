@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from tfcall_opt.ir.attributes import NO_ATTRIBUTES, DictAttr
 from tfcall_opt.ir.context import Context
-from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.ir.core import Block, BlockArgument, Operation, Region, Value
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.dialect import Hook
 from tfcall_opt.ir.limits import MAX_REGION_DEPTH
@@ -22,8 +22,8 @@ from tfcall_opt.syntax.attribute_parser import (
 from tfcall_opt.syntax.generic import named_op
 from tfcall_opt.syntax.lines import (
     ALIASED_LOCATION,
+    LINE,
     RememberedLines,
-    match_line,
     typed_operands,
     without_alias,
 )
@@ -173,14 +173,17 @@ class Parser(ParserState):
             self.expect(":")
         else:
             block = Block()
+        define, defined = self.values.define, block.arguments
         for name, type, location in arguments:
-            self.values.define(name, block.add_argument(type, location))
+            argument = BlockArgument(type, block, len(defined), location)
+            defined.append(argument)
+            define(name, argument)
         return block
 
     def _block_arguments(self) -> list[Argument]:
-        arguments = []
+        arguments: list[Argument] = []
         for _ in self.items("(", ")"):
-            arguments += [argument for argument, _ in self.lines.arguments(has_attributes=False)]
+            self.lines.arguments(arguments)
             arguments.append(self.argument())
         return arguments
 
@@ -240,7 +243,8 @@ class Parser(ParserState):
 
     def generic_operation(self) -> Operation:
         location = SourceLocation(self.source, self.pos)
-        line = match_line(self.text, self.pos)
+        line = LINE.match(self.text, self.pos)
+        line = line if line and line[2] else None
         template = line and self.lines.templates.get((line[2], line[4]))
         if line and template and not line[1]:
             operands = typed_operands(self.values.visible, line[3], template[2])

@@ -94,6 +94,18 @@ class Printer:
             text += " " + self.speller.argument_location(argument.location.resolve())
         return text
 
+    def arguments(self, arguments: Sequence[BlockArgument], attrs: Sequence[DictAttr]) -> list[str]:
+        """The same for each. An export's functions have thousands."""
+        if self.options.debuginfo:
+            return [*map(self.argument, arguments, attrs)]
+        names, speller = self.names.values, self.speller
+        return [
+            f"{names[each]}: {speller[each.type]} {speller[own]}"
+            if own.entries
+            else f"{names[each]}: {speller[each.type]}"
+            for each, own in zip(arguments, attrs, strict=True)
+        ]
+
     def region(self, region: Region, *, entry_label: bool = True, terminator: bool = True) -> None:
         """Print a region whose arguments no custom syntax has named before."""
         if self.options.generic:

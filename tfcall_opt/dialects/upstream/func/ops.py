@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 from tfcall_opt.dialects.known import KnownDialect
 from tfcall_opt.inline.rules import INLINE_RULES, InlineRules, Reason
@@ -54,10 +55,9 @@ def _dictionaries(function: Operation, name: str, count: int) -> Sequence[DictAt
     stated = function.get(name, ArrayAttr)
     if stated is None:
         return [NO_ATTRIBUTES] * count
-    dictionaries = [item for item in stated.items if isinstance(item, DictAttr)]
-    if not len(dictionaries) == len(stated) == count:
+    if len(stated) != count or not {*map(type, stated.items)} <= {DictAttr}:
         raise function.error(f"needs '{name}' to hold {count} dictionaries")
-    return dictionaries
+    return cast("Sequence[DictAttr]", stated.items)
 
 
 def signature_attributes(
@@ -100,12 +100,11 @@ class _Function(Piece):
     def _parse_arguments(self, parser: Parser) -> tuple[list[Argument], list[Type], list[DictAttr]]:
         arguments: list[Argument] = []
         types: list[Type] = []
-        attrs = []
+        attrs: list[DictAttr] = []
         for _ in parser.items("(", ")"):
-            for argument, dictionary in parser.lines.arguments() if len(arguments) == len(types) else ():
-                arguments.append(argument)
-                types.append(argument[1])
-                attrs.append(dictionary)
+            if len(arguments) == len(types):
+                parser.lines.arguments(arguments, attrs)
+                types += [argument[1] for argument in arguments[len(types) :]]
             name = parser.new_value() if parser.at("%") else None
             if types and bool(arguments) != bool(name):
                 raise parser.error("name all of a function's arguments, or none")
@@ -129,7 +128,7 @@ class _Function(Piece):
 
         outer = printer.names.enter(body)
         if body.blocks:
-            arguments = [*map(printer.argument, op.body.arguments, argument_attributes(op))]
+            arguments = printer.arguments(op.body.arguments, argument_attributes(op))
         else:
             arguments = annotated(signature.inputs, argument_attributes(op))
         if "sym_visibility" in op.attrs:
