@@ -13,6 +13,7 @@ from tfcall_opt.dialects.tf.executor.ops import GRAPH, SINK, SOURCE, data_operan
 from tfcall_opt.dialects.tf.executor.pruning import ENTRY_MARKS
 from tfcall_opt.dialects.tf.ops import CAST, build_cast
 from tfcall_opt.dialects.tf.shapes.certainty import ops_sure_to_run
+from tfcall_opt.dialects.tf.shapes.datasets import APPLY_A_FUNCTION, dataset_arguments
 from tfcall_opt.dialects.tf.shapes.facts import (
     Fact,
     Facts,
@@ -261,6 +262,15 @@ class ShapeFlow:
         if not loop.regions:
             self._pass_to_each(loop, carried, may_forget=False)
 
+    def _dataset(self, op: Operation) -> None:
+        self._apply_rule(op)
+        reference = next(iter(op.attrs.symbols), None)
+        function = reference and self._symbols.resolve(op, reference)
+        if function and has_body(function) and len(self._users[function]) == 1:
+            if (facts := dataset_arguments(op, function_type(function).inputs, self._facts)) is not None:
+                self._pass_in(function, facts, may_forget=False)
+            self._enter(function)
+
     def _graph(self, graph: Operation) -> None:
         self._apply_rule(graph)
         merges = [user for node in graph.body if node.info is SOURCE for user in node.result.users()]
@@ -345,6 +355,7 @@ _CONTROL_FLOW = {
     **dict.fromkeys(BRANCHES - REGION_FORMS, ShapeFlow._branch),
     **dict.fromkeys(BRANCHES & REGION_FORMS, ShapeFlow._branch_region),
     **dict.fromkeys(LOOPS, ShapeFlow._loop),
+    **dict.fromkeys(APPLY_A_FUNCTION, ShapeFlow._dataset),
     "tf_executor.Merge": ShapeFlow._merge,
     GRAPH.name: ShapeFlow._graph,
     SINK.name: ShapeFlow._sink,

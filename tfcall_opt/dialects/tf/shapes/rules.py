@@ -16,7 +16,7 @@ from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.types import IntegerType, TensorType, Type
 
-_FAMILIES = "arrays control elements images indexing lists math nn parsing sparse state"
+_FAMILIES = "arrays control elements images indexing lists math nn parsing sparse state xla"
 # The ops that have one of these traits, and no rule of their own, go by the rule of this op.
 _MODEL_BY_TRAIT = {
     "ResultsBroadcastableShape": "tf.AddV2",

@@ -157,7 +157,7 @@ def _factors(op: Site) -> list[Learned]:
     return [(*batch, least), *(vectors if op.attribute("compute_uv") else [])]
 
 
-@rule("Einsum")
+@rule("Einsum XlaEinsum")
 def _einsum(op: Site) -> Learned:
     term = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
     parts = sure(re.fullmatch(rf"({term}(?:,{term})?)->({term})", op.attribute("equation")))

@@ -146,10 +146,12 @@ def _array_write(op: Site) -> Learned:
     return Fact(op.op.result.type, (), None, written and written.with_item(element))
 
 
-@rule("TensorArrayReadV3")
 def _array_element(op: Site) -> Sizes | None:
     checked, written = [(op.operands[at].items or Items()).stored for at in (0, 2)]
     return within(written[0] if written else None, checked[0] if checked else None)
+
+
+rule("TensorArrayReadV3")(_array_element)
 
 
 @rule("TensorArrayGatherV3")
