@@ -13,7 +13,8 @@ class TfTensorListOpsDecomposition(Pass):
     followed through tf.While, tf.If, tf.Case, their region forms, and calls; the sizes become further
     arguments and results, at the end. A callee is decomposed once for each kind of lists that it is given,
     in a copy if something else needs it as it was. tf.Identity, tf.IdentityN and tf.StopGradient are dropped
-    on the way. A list that cannot be decomposed, or that reaches any other op, is an error.
+    on the way. A list that fits no buffer is replaced by its items if all its indices are constants. Any
+    other that cannot be decomposed, or that reaches any other op, is an error.
 
     The result is meant for XLA: it writes with tf.XlaDynamicUpdateSlice, which does not check its index.
     """

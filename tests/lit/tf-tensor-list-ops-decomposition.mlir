@@ -140,3 +140,18 @@ func.func @main() {
   "tf.Inspect"(%list) : (tensor<!tf_type.variant<tensor<f32>>>) -> ()
   return
 }
+
+// -----
+
+// A list that fits no buffer, but is written at constant indices.
+// CHECK-LABEL: @main
+// CHECK-NOT: TensorList
+// CHECK: "tf.Pack"(%arg1, %arg0)
+func.func @main(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<2x?xf32> {
+  %open = "tf.Const"() <{value = dense<-1> : tensor<i32>}> : () -> tensor<i32>
+  %list = "tf.EmptyTensorList"(%open, %open) : (tensor<i32>, tensor<i32>) -> tensor<!tf_type.variant<tensor<*xf32>>>
+  %0 = "tf.TensorListPushBack"(%list, %b) : (tensor<!tf_type.variant<tensor<*xf32>>>, tensor<?xf32>) -> tensor<!tf_type.variant<tensor<*xf32>>>
+  %1 = "tf.TensorListPushBack"(%0, %a) : (tensor<!tf_type.variant<tensor<*xf32>>>, tensor<?xf32>) -> tensor<!tf_type.variant<tensor<*xf32>>>
+  %2 = "tf.TensorListStack"(%1, %open) : (tensor<!tf_type.variant<tensor<*xf32>>>, tensor<i32>) -> tensor<2x?xf32>
+  return %2 : tensor<2x?xf32>
+}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
+from tfcall_opt.analysis.callgraph import functions_in
 from tfcall_opt.dialects.tf.control_flow import LOOPS, edit_body, edit_op, exits_of, giving_bodies
 from tfcall_opt.dialects.tf.shapes.lattice import held_type, is_variant
 from tfcall_opt.ir.builder import Builder
@@ -12,6 +13,8 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Region, Value
 from tfcall_opt.ir.types import I32, TensorType, Type, element_of
 from tfcall_opt.rewrite.folding import dense_constant
+from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
+from tfcall_opt.transforms.simplify.written_lists import WRITTEN_LISTS
 from tfcall_opt.transforms.state.buffers import SIZE_TYPE, Emitter, buffer_type, rows_type, sizes_of
 from tfcall_opt.transforms.state.walk import Walk, entry_functions, swap_argument, swap_result
 
@@ -56,16 +59,21 @@ def _from_tensor(op: Operation, emit: Emitter) -> Buffered:
     return Buffered(emit.op("Identity", tensor.type, tensor), emit.vector(sizes[:1]), is_full=True)
 
 
+def _item_sizes(op: Operation) -> tuple[int, ...] | None:
+    held, stated = held_type(op.result.type), dense_constant(op.operands[0])
+    sizes = held.sizes if held else None
+    if sizes is None and stated is not None and min(stated.stored(), default=0) >= 0:
+        return tuple(stated.values())
+    return sizes
+
+
 def _declared_type(op: Operation) -> TensorType:
-    held, (shape, count) = held_type(op.result.type), op.operands
+    held, sizes = held_type(op.result.type), _item_sizes(op)
     if held is None:
         raise op.error("needs a result type that says what the list holds")
-    sizes, stated = held.sizes, dense_constant(shape)
-    if sizes is None and stated is not None and min(stated.stored(), default=0) >= 0:
-        sizes = tuple(stated.values())
     if sizes is None:
         raise op.error("has an unknown tensor list element shape; try --tf-shape-inference first")
-    return buffer_type(op, count, sizes, held.element)
+    return buffer_type(op, op.operands[1], sizes, held.element)
 
 
 def _push(op: Operation, emit: Emitter, source: Buffered) -> Results:
@@ -147,7 +155,18 @@ _USERS: dict[str, Callable[[Operation, Emitter, Buffered], Results]] = {
 LIST_OPS = (*_MAKERS, *_USERS)
 
 
+def _fits_no_buffer(op: Operation) -> bool:
+    if op.name in ("tf.EmptyTensorList", "tf.TensorListReserve"):
+        return _item_sizes(op) is None
+    return op.name.startswith("tf.TensorList") and op.name not in LIST_OPS
+
+
 def decompose_lists(module: Operation, context: Context) -> None:
+    for function in functions_in(module):
+        is_written = function.find("tf.TensorListSetItem", "tf.TensorListPushBack")
+        if is_written and any(map(_fits_no_buffer, function.walk())):
+            # A list with constant indices needs no buffer.
+            canonicalize(function, context, GreedyOptions(-1, patterns=(WRITTEN_LISTS,)))
     _Lists(module, context).run(entry_functions(module, LIST_OPS))
 
 
