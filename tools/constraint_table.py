@@ -136,6 +136,9 @@ class Probe:
         if place not in said:
             return None
         wanted = said.partition(place)[2]
+        if "tf.dtype" in wanted:
+            # A call has no OpDef to allow the dtypes that are newer than the dialect.
+            return [*BY_NAME]
         if wanted not in _ACCEPTED:
             answers = self._complaints([[*before, tensor(name), *after] for name in BY_NAME])
             _ACCEPTED[wanted] = [
@@ -172,7 +175,8 @@ class Probe:
         said = other and self._changed(types, at, [tensor(other)])[0]
         if not said or " must be " in said:
             return ""
-        return str(self.arguments[at].type_attr if self.arguments[at] else "T")
+        argument = self.arguments[at]
+        return str(argument.type_attr if argument else "T")
 
 
 # By a verifier's description of a value.

@@ -7,6 +7,7 @@ from tfcall_opt.ir.context import context_of
 TYPES = {
     "x": "tensor<f32>",
     "i": "tensor<i32>",
+    "n": "tensor<0xi32>",
     "p": "tensor<i1>",
     "v": "tensor<!tf_type.resource>",
     "r": "tensor<!tf_type.f32ref>",
@@ -64,7 +65,7 @@ BRANCHES = "then_branch = @pure, else_branch = @{}, is_stateless = true"
         (("tf.IsVariableInitialized", "r", "p"), effects(reads=[0])),
         (("tf.VarHandleOp", "", "v"), effects(allocates=True)),
         (("tf.Placeholder", "", "x"), effects(allocates=True)),
-        (("tf.RandomUniform", "i", "x"), effects(writes=[ELSEWHERE])),
+        (("tf.RandomUniform", "n", "x"), effects(writes=[ELSEWHERE])),
         (("tf.Abort", ""), effects(is_unknown=True)),
         (("tf.IteratorGetNext", "v", "x"), effects(is_unknown=True)),
         (("tf.Custom", "x", "x"), effects(is_unknown=True)),

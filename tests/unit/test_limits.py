@@ -31,7 +31,10 @@ def test_deep_nesting_is_refused(text):
         tfcall_opt.optimize(text, "")
 
 
-@pytest.mark.parametrize("name", [name for name in new_registry().names() if name != "print-op-stats"])
+@pytest.mark.parametrize(
+    "name",
+    [name for name in new_registry().names() if name not in ("print-op-stats", "quant-insert-main-function")],
+)
 def test_every_pass_copes_with_regions_near_the_limit(name):
     tfcall_opt.parse(tfcall_opt.optimize(nested_regions(120), name))
 

@@ -146,7 +146,11 @@ CASES = [
     ("needs an integer flag", switch(("%f", "$F"), "case_operand_segments = array<i32>")),
     ("has a value of type", body('"arith.constant"() {value = 1 : i32} : () -> i64')),
     # tf
-    ("takes and returns only tensors", body('"tf.LegacyCall"(%bit) {f = @f} : (i1) -> ()')),
+    (
+        "takes and returns only tensors",
+        body('"tf.StatelessWhile"(%bit) {cond = @f, body = @f} : (i1) -> i1'),
+    ),
+    ("must be a tensor of one of", body('"tf.LegacyCall"(%bit) {f = @f} : (i1) -> ()')),
     ("passes 2 arguments, but @f takes 1", body('"tf.PartitionedCall"(%f, %f) {f = @f} : ($F, $F) -> ()')),
     (
         "passes 0 arguments, but @f takes 1",
@@ -162,9 +166,9 @@ CASES = [
     ),
     (
         "selects by a scalar",
-        body('"tf.Case"(%f, %f) {branches = [@f], is_stateless = true} : ($F, $F) -> ()'),
+        body('"tf.StatelessCase"(%f, %f) {branches = [@f]} : ($F, $F) -> ()'),
     ),
-    ("needs at least one branch", body('"tf.Case"(%i) {branches = [], is_stateless = true} : ($I) -> ()')),
+    ("needs at least one branch", body('"tf.StatelessCase"(%i) {branches = []} : ($I) -> ()')),
     ("needs a symbol", body('"tf.Case"(%i) {branches = [1], is_stateless = true} : ($I) -> ()')),
     ("has 1 results, but 0 results of @f", branch("ff", "f")),
     ("of its results, but tensor<i32>", branch("ff", "fi")),
@@ -248,6 +252,7 @@ CASES = [
     ("binds @g twice", model(GLOBAL + exported(f"(%a: {BOUND}, %b: {BOUND})"))),
     ("arguments before its", model(GLOBAL + exported(f"(%a: {BOUND}, %b: $F {{{PATH}}})"))),
     ("on each argument", model(exported("(%a: $F)"))),
+    ("only in a module with", model(exported('(%a: $F {tf.resource_name = "a"})'))),
     ("on each result", model(exported(f"(%x: $F {{{PATH}}}) -> $F", end="return %x : $F"))),
     ("cannot be exported", f'"any.op"() {{{EXPORTED} = []}} : () -> ()'),
     ("to be an array of strings", f"func.func private @a() attributes {{{EXPORTED} = [1]}}"),

@@ -16,7 +16,7 @@ from tfcall_opt.dialects.tf.control_flow import (
     function_names,
     passed_values,
 )
-from tfcall_opt.dialects.tf.ops import LOCAL_CALLS, YIELD, tf
+from tfcall_opt.dialects.tf.ops import YIELD, tf
 from tfcall_opt.dialects.tf.types import cast_compatible, elements_compatible
 from tfcall_opt.dialects.upstream.func.ops import referenced_signature
 from tfcall_opt.ir.attributes import ArrayAttr
@@ -57,8 +57,9 @@ def _functions_are_named(op: Operation, symbols: SymbolTables) -> None:
         raise op.error("has 0 operands, but needs at least 1")
 
 
-@_verifies([*FUNCTIONAL_FORMS, *[call.name for call in LOCAL_CALLS]])
+@_verifies([name for name in FUNCTIONAL_FORMS if "Stateless" in name])
 def _values_are_tensors(op: Operation, symbols: SymbolTables) -> None:
+    """These are not in MLIR's dialect, and so have no row of constraints."""
     for value in op.operands + op.results:
         if not isinstance(value.type, TensorType):
             raise op.error(f"takes and returns only tensors, not {value.type}")

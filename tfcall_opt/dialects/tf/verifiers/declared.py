@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 from tfcall_opt.analysis.verify import KIND_VERIFIER, Verifier
-from tfcall_opt.dialects.tf.dtypes import BY_ELEMENT, BY_NAME
+from tfcall_opt.dialects.tf.dtypes import BY_NAME
 from tfcall_opt.dialects.tf.ops import CONST, tf
 from tfcall_opt.dialects.tf.types import ShapeAttr, plain_element
 from tfcall_opt.ir.attributes import ArrayAttr, FloatAttr, IntegerAttr, StringAttr, type_of
@@ -65,32 +65,34 @@ def _unmet(value: Attribute, limits: AttributeLimits) -> str:
     )
 
 
-def _alternatives(words: Sequence[str]) -> str:
-    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+def _alternatives(items: Sequence[object]) -> str:
+    return " or ".join(filter(None, [", ".join(map(str, items[:-1])), str(items[-1])]))
 
 
-def _limited_values(op: Operation, constraints: Constraints) -> Iterator[tuple[str, Type, ValueLimits]]:
-    """How to name each operand and result, its type, and what limits it."""
+def _limited_types(op: Operation, constraints: Constraints) -> Iterator[tuple[str, Type, ValueLimits]]:
+    """Each type in each group of operands and results, with where it first stands and what limits it."""
     limits = iter(constraints["values"])
-    for noun, values, groups in (
-        ("operand", op.operands, op.groups("operand")),
-        ("result", op.results, op.groups("result")),
-    ):
-        for indices, limit in zip(groups.values(), limits, strict=False):
-            for index in indices:
-                yield f"{noun} #{index}", values[index].type, limit
+    for noun, types in (("operand", op.operand_types), ("result", op.result_types)):
+        if op.info.fixed_counts:
+            groups: Iterable[range] = map(range, range(len(types)), range(1, len(types) + 1))
+        else:
+            groups = op.groups("operand" if noun == "operand" else "result").values()
+        for group, limit in zip(groups, limits, strict=False):
+            for type in dict.fromkeys(types[group.start : group.stop]):
+                yield f"{noun} #{types.index(type, group.start)}", type, limit
+
+
+@cache
+def _elements(dtypes: str) -> list[Type]:
+    return [BY_NAME[name].element for name in (BY_NAME if dtypes == ANY_DTYPE else dtypes.split())]
 
 
 def _check_dtypes(op: Operation, constraints: Constraints) -> None:
     tied: dict[str, tuple[str, Type]] = {}
-    for place, type, limits in _limited_values(op, constraints):
-        if "dtypes" not in limits:
-            continue
-        names, element = limits["dtypes"].split(), plain_element(type)
-        dtype = BY_ELEMENT.get(element) if isinstance(type, TensorType) else None
-        if dtype is None or not {dtype.name, ANY_DTYPE} & {*names}:
-            spelled = [str(BY_NAME[name].element) for name in names if name != ANY_DTYPE]
-            wanted = _alternatives(spelled or ["one of TensorFlow's dtypes"])
+    for place, type, limits in _limited_types(op, constraints):
+        dtypes, element = limits.get("dtypes"), plain_element(type)
+        if dtypes and (element not in _elements(dtypes) or not isinstance(type, TensorType)):
+            wanted = "one of TensorFlow's dtypes" if dtypes == ANY_DTYPE else _alternatives(_elements(dtypes))
             raise op.error(f"{place} must be a tensor of {wanted}, but got '{type}'")
         if tie := limits.get("tie"):
             first_place, first = tied.setdefault(tie, (place, element))
@@ -124,7 +126,7 @@ def _check_sizes(op: Operation, symbols: SymbolTables) -> None:
 def _shape_fault(op: Operation) -> str:
     """What is wrong with the ranks, or with the shapes of an elementwise op."""
     constraints = _constraints(op.name)
-    for place, type, limits in _limited_values(op, constraints) if constraints else ():
+    for place, type, limits in _limited_types(op, constraints) if constraints else ():
         low, high = limits.get("ranks") or (0, None)
         if type.shape is not None and not (low or 0) <= len(type.shape) <= (
             len(type.shape) if high is None else high
