@@ -1,10 +1,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import Any
 
 from tfcall_opt.analysis.callgraph import users_by_symbol
 from tfcall_opt.analysis.verify import verify
-from tfcall_opt.dialects.tf.ops import hand_over_uses, tf
+from tfcall_opt.dialects.tf.control_flow import REGION_FORMS
+from tfcall_opt.dialects.tf.ops import LOCAL_CALLS, hand_over_uses
 from tfcall_opt.dialects.tf.types import ShapeAttr, TfType
 from tfcall_opt.dialects.upstream.func.ops import (
     FUNC,
@@ -13,7 +15,7 @@ from tfcall_opt.dialects.upstream.func.ops import (
     signature_attributes,
 )
 from tfcall_opt.formats.text.file_parser import parse_file
-from tfcall_opt.ir.attributes import IntegerAttr, StringAttr
+from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
@@ -30,10 +32,7 @@ _HOST_COMPUTE = "tf._XlaHostComputeMlir"
 _KEY_SUFFIXES = {"tf.XlaSendToHost": "_dtoh_0", "tf.XlaRecvFromHost": "_htod_0"}
 _COMMUNICATION = ("tf.XlaHostCompute", *_KEY_SUFFIXES)
 # The ops through which TensorFlow's XLA bridge can pass a token.
-_CARRY_TOKENS = {
-    *("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion", "tf.XlaCallModule"),
-    *("tf.PartitionedCall", "tf.StatefulPartitionedCall", "tf.LegacyCall"),
-}
+_CARRY_TOKENS = {*REGION_FORMS, *[call.name for call in LOCAL_CALLS], "tf.XlaCallModule"}
 _PROGRAM_KEY = TensorType((3,), TfType("string"))
 
 
@@ -88,20 +87,16 @@ def _shard_arguments(function: Operation) -> None:
         if sharding.value and first is not None:
             argument = function.body.arguments[index]
             build, uses = Builder.before(first).at(function.location), [*argument.uses]
-            sharded = build.create(
-                tf.op("XlaSharding"),
-                [argument],
-                [argument.type],
-                {"sharding": sharding, "_XlaSharding": sharding},
-            )
+            marks: dict[str, Any] = {"sharding": sharding, "_XlaSharding": sharding}
+            [sharded] = build.op("tf.XlaSharding", argument, types=[argument.type], **marks)
             for user, position in uses:
-                user.set_operand(position, sharded.result)
+                user.set_operand(position, sharded)
     signature = signature_attributes(function_type(function), attrs, result_attributes(function))
     function.attrs = function.attrs.without("arg_attrs").updated(signature)
 
 
 def _to_host_compute(op: Operation, context: Context) -> None:
-    attrs: dict[str, object] = {
+    attrs: dict[str, Any] = {
         "ancestors": [],
         "cost_estimate_ns": 1_000_000,
         "key": "",
@@ -113,9 +108,9 @@ def _to_host_compute(op: Operation, context: Context) -> None:
     if op.attribute("host_mlir_module"):
         function, table = _host_function(op, context), context.symbols.around(op)
         assert table is not None
-        _connect_to_device(function, op)
         holder = next(outer for outer in (op, *op.ancestors()) if outer.parent is table.owner)
         table.insert(function, holder.next)
+        _connect_to_device(function, op)
         attrs["shape_inference_graph"] = reference_to(function)
     op.replace_with(Builder.before(op).op("tf.XlaHostCompute", *op.operands, types=op.result_types, **attrs))
 
@@ -138,22 +133,18 @@ def _host_function(op: Operation, context: Context) -> Operation:
 def _connect_to_device(function: Operation, op: Operation) -> None:
     """The host receives its arguments, and sends its results."""
     body = function.body
-    start, end = Builder(body, body.first, function.location), Builder.before(body.terminator)
-    device = {"device_ordinal": IntegerAttr(0), "device_type": StringAttr("TPU")}
-    program = start.create(tf.op("_XlaCompileMlirPlaceholderProgramKey"), (), [_PROGRAM_KEY]).result
-    received = start.create(
-        tf.op("_XlaRecvAtHost"),
-        [program],
-        op.operand_types,
-        {**device, "key": op.attr("send_key", StringAttr)},
+    first = body.first or body.terminator
+    start, end = Builder(body, first, function.location), Builder.before(body.terminator)
+    device: dict[str, Any] = {"device_ordinal": 0, "device_type": "TPU"}
+    [program] = start.op("tf._XlaCompileMlirPlaceholderProgramKey", types=[_PROGRAM_KEY])
+    received = start.op(
+        "tf._XlaRecvAtHost", program, types=op.operand_types, key=op.attribute("send_key"), **device
     )
-    for argument, value in zip(body.arguments, received.results, strict=True):
-        hand_over_uses(argument, value, received.next or received)
-    end.at(function.location).create(
-        tf.op("_XlaSendFromHost"),
-        [*body.terminator.operands, program],
-        (),
-        {**device, "key": op.attr("recv_key", StringAttr)},
+    for argument, value in zip(body.arguments, received, strict=True):
+        hand_over_uses(argument, value, first)
+    sent = [*body.terminator.operands, program]
+    end.at(function.location).op(
+        "tf._XlaSendFromHost", *sent, types=(), key=op.attribute("recv_key"), **device
     )
 
 

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import components, named_symbols
+from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS
 from tfcall_opt.dialects.upstream.func.editing import can_redirect, private_copy, redirect
 from tfcall_opt.inline.growth import expanded_sizes
 from tfcall_opt.ir.core import Operation
@@ -15,7 +16,7 @@ class OneUse(Pass, name="tf-guarantee-all-funcs-one-use"):
     Each copy of an op with a state, such as tf.RandomUniform, has a state of its own.
     """
 
-    works_on = (ANY_CALL, "tf.If", "tf.Case", "tf.While")
+    works_on = (ANY_CALL, *sorted(FUNCTIONAL_FORMS))
 
     max_ops: int = option(5_000_000, "Fail if the copies would hold more than this many ops.", minimum=1)
 

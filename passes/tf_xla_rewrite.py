@@ -1,7 +1,9 @@
 from __future__ import annotations
 
+from typing import Any
+
 from tfcall_opt.analysis.callgraph import users_by_symbol
-from tfcall_opt.dialects.tf.ops import device_and_underscored, tf
+from tfcall_opt.dialects.tf.ops import device_and_underscored
 from tfcall_opt.dialects.tf.types import is_resource
 from tfcall_opt.dialects.upstream.func.editing import private_copy, select_signature
 from tfcall_opt.ir.builder import Builder
@@ -43,10 +45,15 @@ class TfXlaRewrite(Pass):
                 )
             reference = reference_to(self._reordered[callee])
         sizes = DenseArrayAttr(I32, (0, kinds.count(False), kinds.count(True)))
-        attrs = {**device_and_underscored(cluster), "function": reference, "operandSegmentSizes": sizes}
+        attrs: dict[str, Any] = {
+            **device_and_underscored(cluster),
+            "function": reference,
+            "operandSegmentSizes": sizes,
+        }
         operands = [cluster.operands[index] for index in order]
-        launch = Builder.before(cluster).create(tf.op("XlaLaunch"), operands, cluster.result_types, attrs)
-        cluster.replace_with(launch.results)
+        cluster.replace_with(
+            Builder.before(cluster).op("tf.XlaLaunch", *operands, types=cluster.result_types, **attrs)
+        )
         return copied
 
     def _reorder(self, callee: Operation, order: list[int]) -> Operation:

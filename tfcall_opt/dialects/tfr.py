@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.ops import accepts_any_shape, build_cast, tf
-from tfcall_opt.dialects.tf.types import ShapeAttr, TfType
+from tfcall_opt.dialects.tf.ops import accepts_any_shape, build_cast
+from tfcall_opt.dialects.tf.types import TfType
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.dialect import Dialect
 from tfcall_opt.ir.types import DialectType, TensorType, Type
@@ -40,8 +40,7 @@ def skip_tfr_tensor(cast: Operation, rewriter: Rewriter) -> bool:
     elif wanted.shape is None:
         _replace_with_ranked(cast, source, rewriter)
     elif given.shape is None:
-        checked = build.create(tf.op("EnsureShape"), [source], [wanted], {"shape": ShapeAttr(wanted.shape)})
-        rewriter.replace(cast, checked.results)
+        rewriter.replace(cast, build.op("tf.EnsureShape", source, types=[wanted], shape=wanted.shape))
     else:
         return False
     return True
