@@ -20,6 +20,8 @@ BOOL, INTEGER, FLOAT, COMPLEX, STRING = "b", "iu", "f", "c", "O"
 REAL, INEXACT = INTEGER + FLOAT, FLOAT + COMPLEX
 NUMBER = REAL + COMPLEX
 
+# An image file of a few bytes can claim any size.
+MAX_PIXELS = 1 << 26
 # A formula of many steps runs on this many elements at a time, which stay in the CPU's cache.
 _BLOCK = 1 << 15
 

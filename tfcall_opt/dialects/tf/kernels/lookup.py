@@ -18,7 +18,7 @@ from tfcall_opt.ir.types import element_of
 from tfcall_opt.ops.opdefs import AttrDef
 
 _FAMILIES = {
-    "images": "boxes resizing sampling",
+    "images": "boxes files resizing sampling",
     "nn": "convolution decoding normalization pooling recurrent",
     "numeric": "audio casts elementwise fourier linalg products quantization reductions segments special",
     "random": "stateless",
