@@ -48,3 +48,8 @@ def layout_of(op: Attributed) -> Layout | None:
     """Channels last for an op that has no `data_format`. None for any other, such as `NCHW_VECT_C`."""
     stated = op.attribute("data_format", "NHWC")
     return _LAYOUTS.get(stated) if isinstance(stated, str) else None
+
+
+def layout_rank(op: Attributed) -> int:
+    """The number of axes that its `data_format` names, or four."""
+    return 5 if op.attribute("data_format") in [layout.data_format(5) for layout in Layout] else 4

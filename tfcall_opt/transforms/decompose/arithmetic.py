@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import reduce
-from math import inf, log
+from math import inf
 
 from tfcall_opt.dialects.tf.expressions import Tf
 from tfcall_opt.ir.core import Value
@@ -163,7 +163,9 @@ def sinh(tf: Tf, x: Value) -> Value:
 
 @decompose("Cosh")
 def cosh(tf: Tf, x: Value) -> Value:
-    return tf.AddV2(tf.Exp(tf.Sub(x, log(2))), tf.Exp(tf.Sub(-log(2), x)))
+    """From the root of the power, which does not overflow before the result does."""
+    halves = [tf.Exp(tf.Mul(x, factor)) for factor in (0.5, -0.5)]
+    return tf.AddV2(*[tf.Mul(tf.Mul(root, 0.5), root) for root in halves])
 
 
 @decompose("Atanh")

@@ -22,6 +22,7 @@ _BROADCASTING = {
     "Lgamma",
     "NotEqual",
     "SelectV2",
+    "TruncateDiv",
 }
 _OF_ONE_SHAPE = {"AddN", "ClipByValue", "Select"}
 

@@ -60,12 +60,12 @@ def _suppress(
     iou_threshold: float = 0,
     pad_to_max_output_size: bool = False,
 ) -> list[Any]:
-    most, least, sigma = *map(scalar, given), *[iou_threshold, -math.inf, 0][len(given) :]
+    most, least, sigma = [*map(scalar, given)] + [iou_threshold, -math.inf, 0][len(given) :]
     require(scores.ndim == 1 and boxes.shape == (len(scores), 4))
     require(0 <= most <= 1 and sigma >= 0 and scalar(count) >= 0, "has a threshold or a size out of range")
     picks = _picked(partial(_overlaps, boxes), scores, scalar(count), most, least, sigma)
     indices, kept = (_filled(x, scalar(count)) if pad_to_max_output_size else x for x in picks)
-    return [[indices], [indices, len(picks[0])], [indices, kept, len(picks[0])]][len(dtypes) - 1]
+    return [indices, *[kept, len(picks[0])][3 - len(dtypes) :]]
 
 
 @kernel("NonMaxSuppressionWithOverlaps")

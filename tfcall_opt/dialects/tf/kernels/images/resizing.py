@@ -10,7 +10,8 @@ from typing import Any
 import numpy
 
 from tfcall_opt.dialects.tf.geometry import require
-from tfcall_opt.dialects.tf.kernels.base import Array, kernel, round_half_away, vector
+from tfcall_opt.dialects.tf.kernels.base import Array, int64s, kernel, round_half_away, vector
+from tfcall_opt.dialects.tf.kernels.numeric.products import product
 
 _F32 = numpy.float32
 # Bicubic weights are those of the nearest of this many positions between two pixels.
@@ -109,7 +110,7 @@ def _area(x: Array, size: Array, *, align_corners: bool) -> Array:
         edges = (numpy.arange(count + 1, dtype=_F32) * scale)[:, None]
         places = numpy.floor(edges[:-1]) + numpy.arange(math.ceil(scale) + 1)
         overlaps = numpy.minimum(places + 1, edges[1:]) - numpy.maximum(places, edges[:-1])
-        x = _weighted(x, places, numpy.maximum(overlaps, 0) / scale, axis)
+        x = _weighted(x, places, numpy.maximum(overlaps, 0) / scale if scale else overlaps == 0, axis)
     return x
 
 
@@ -152,3 +153,14 @@ def _scale_and_translate(
         takes_part = (distances < radius) & (places < length) & (centers >= 0) & (centers <= length)
         x = _weighted(x, places, _normalized(numpy.where(takes_part, weigh(distances), 0)), axis)
     return x
+
+
+@kernel("ResizeBilinearGrad", "ResizeNearestNeighborGrad")
+def _gradient(dy: Array, source: Array, *, name: str, align_corners: bool, half_pixel_centers: bool) -> Array:
+    """Resizing is linear, so resizing an identity matrix tells what each old pixel adds to each new one."""
+    resize, old = (_bilinear, source.shape[1:3]) if "Bilinear" in name else (_nearest, vector(source))
+    for axis, size in enumerate(old, 1):
+        identity, count = numpy.eye(size, dtype=dy.dtype)[None, :, None], int64s([dy.shape[axis], 1])
+        shares = resize(identity, count, align_corners=align_corners, half_pixel_centers=half_pixel_centers)
+        dy = numpy.moveaxis(product(numpy.moveaxis(dy, axis, -1), shares[0, :, 0]), -1, axis)
+    return dy

@@ -122,3 +122,29 @@ def _project(
 
         result = (top + 1 - y)[..., None] * along(top) + (y - top)[..., None] * along(top + 1)
     return numpy.where(depth[..., None] == 0, filler, result)
+
+
+@kernel("ExtractGlimpseV2")
+def _glimpse(
+    images: Array,
+    size: Array,
+    offsets: Array,
+    *,
+    centered: bool,
+    normalized: bool,
+    noise: str,
+    uniform_noise: bool,
+) -> Array:
+    require(images.ndim == 4 and offsets.shape == (len(images), 2))
+    counts, whole = _new_size(size), numpy.array(images.shape[1:3], _F32)
+    corners = offsets * whole if normalized else offsets
+    if centered:
+        corners = corners / 2 + whole / 2 - size.astype(_F32) / 2 if normalized else corners + whole / 2
+    corners = numpy.trunc(corners)
+    is_inside = (corners >= 0).all() and (corners + size <= whole).all()
+    require(
+        is_inside or (noise == "zero" and not uniform_noise),
+        "would fill in noise, which only TensorFlow can do",
+    )
+    y, x = (corners[:, axis, None] + numpy.arange(count) for axis, count in enumerate(counts))
+    return _read(images, numpy.arange(len(images))[:, None, None], y[:, :, None], x[:, None, :], _F32(0))

@@ -66,7 +66,7 @@ def _convolved(x: Array, weights: Array, windows: Windows) -> Any:
         return numpy.stack(parts, -1).reshape(shape) if outputs > 1 else parts[0]
     if groups == 1 and terms == inputs:
         return product(view.reshape(-1, inputs), weights.reshape(inputs, outputs)).reshape(shape)
-    matrices = numpy.require(weights.reshape(terms, groups, outputs).swapaxes(0, 1), requirements="CA")
+    matrices = numpy.require(weights.reshape(terms, groups, outputs).swapaxes(0, 1), requirements=["C", "A"])
     result = numpy.empty(shape, x.dtype)
     for piece in _pieces(shape[:-1], _SCRATCH_BYTES // (terms * groups * x.itemsize)):
         patches = view[piece].reshape((*view[piece].shape[:-1], groups, inputs))

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy
 
-from tfcall_opt.dialects.tf.geometry import require
+from tfcall_opt.dialects.tf.geometry import Sizes, require
 from tfcall_opt.dialects.tf.kernels.base import Array, DType, kernel, require_within
-from tfcall_opt.dialects.tf.kernels.numeric.reductions import total
+from tfcall_opt.dialects.tf.kernels.numeric.reductions import term_count, total
 from tfcall_opt.dialects.tf.layout import Layout
 
 
@@ -18,6 +18,16 @@ def _per_channel(x: Array, values: Array, layout: Layout) -> Array:
     axis = layout.channel_axis(x.ndim)
     require(x.ndim >= 2 and values.shape == (x.shape[axis],))
     return values.reshape(values.shape + (1,) * (x.ndim - 1 - axis))
+
+
+def _other_axes(x: Array, layout: Layout) -> Sizes:
+    return tuple([axis for axis in range(x.ndim) if axis != layout.channel_axis(x.ndim)])
+
+
+@kernel("BiasAddGrad")
+def _bias_gradient(x: Array, *, layout: Layout) -> Any:
+    require(x.ndim >= 2)
+    return total(x, _other_axes(x, layout))
 
 
 @kernel("BiasAdd", "BiasAddV1")
@@ -43,8 +53,8 @@ def _batch_norm(
     require(x.ndim in (4, 5))
     running = [mean, variance]
     if is_training:
-        axes = tuple([axis for axis in range(x.ndim) if axis != layout.channel_axis(x.ndim)])
-        count, share = math.prod(x.shape[axis] for axis in axes), exponential_avg_factor
+        axes = _other_axes(x, layout)
+        count, share = term_count(x, axes), exponential_avg_factor
         mean = total(x, axes) / numpy.float32(count)
         variance = total(numpy.square(x - _per_channel(x, mean, layout)), axes) / numpy.float32(count)
         latest = [mean, variance * (count / max(count - 1, 1))]
@@ -57,6 +67,33 @@ def _batch_norm(
     y *= _per_channel(x, scale, layout) / numpy.sqrt(_per_channel(x, variance, layout) + epsilon)
     y += _per_channel(x, offset, layout)
     return [y, *running, mean, variance, numpy.zeros(())][: len(dtypes)]
+
+
+@kernel("FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3")
+def _batch_norm_gradient(
+    dy: Array,
+    x: Array,
+    scale: Array,
+    mean: Array,
+    variance: Array,
+    *reserved: Array,
+    layout: Layout,
+    epsilon: float,
+    is_training: bool,
+) -> list[Array]:
+    """For the operand, the scale and the offset. Two empty results follow."""
+    require(x.ndim in (4, 5) and dy.shape == x.shape)
+    axes, inverse = _other_axes(x, layout), 1 / numpy.sqrt(_per_channel(x, variance, layout) + epsilon)
+    standard = (x - _per_channel(x, mean, layout)) * inverse
+    by_scale, by_offset = total(dy * standard, axes, True), total(dy, axes, True)
+    if is_training:
+        dy = dy - (by_offset + standard * by_scale) / term_count(x, axes)
+    return [
+        dy * _per_channel(x, scale, layout) * inverse,
+        by_scale.ravel(),
+        by_offset.ravel(),
+        *[scale[:0]] * 2,
+    ]
 
 
 @kernel("LRN")

@@ -158,7 +158,6 @@ ELEMENTWISE: dict[str, Compute] = {
     "Sub": numpy.subtract,
     "Tan": numpy.tan,
     "Tanh": numpy.tanh,
-    "TruncateDiv": lambda x, y: _divide(x, y) if _is_integer(x) else numpy.trunc(x / y),
     "TruncateMod": _remainder,
     "Xdivy": lambda x, y: numpy.where(x == 0, 0, x / y),
     "Xlog1py": lambda x, y: numpy.where(x == 0, 0, x * numpy.log1p(y)),
@@ -169,16 +168,16 @@ for _name, _function in ELEMENTWISE.items():
 
 _GRADIENTS: dict[str, Compute] = {
     "EluGrad": lambda dy, y: numpy.where(y < 0, dy * (y + 1), dy),
-    "ReciprocalGrad": lambda y, dy: -dy * (y * y).conj(),
+    **dict.fromkeys(["InvGrad", "ReciprocalGrad"], lambda y, dy: -dy * (y * y).conj()),
     "Relu6Grad": lambda dy, x: dy * ((x > 0) & (x < 6)),
     "ReluGrad": lambda dy, x: dy * (x > 0),
     "RsqrtGrad": lambda y, dy: -0.5 * (dy * y.conj()) * (y * y).conj(),
-    "SeluGrad": lambda dy, y: dy * numpy.where(y < 0, y + _SELU_SCALE * _SELU_ALPHA, _SELU_SCALE),
-    "SigmoidGrad": lambda y, dy: dy * y.conj() * (1 - y.conj()),
+    "SeluGrad": lambda dy, y: dy * numpy.where(y >= 0, _SELU_SCALE, y + _SELU_SCALE * _SELU_ALPHA),
+    "SigmoidGrad": lambda y, dy: dy * y * (1 - y),
     "SoftplusGrad": lambda dy, x: dy / (1 + numpy.exp(-x)),
     "SoftsignGrad": lambda dy, x: dy / (1 + abs(x)) ** 2,
     "SqrtGrad": lambda y, dy: 0.5 * dy / y.conj(),
-    "TanhGrad": lambda y, dy: dy * (1 - y * y).conj(),
+    "TanhGrad": lambda y, dy: dy * (1 - y * y),
 }
 
 
@@ -195,6 +194,11 @@ def _floor_divide(x: Array, y: Array, *, dtype: DType) -> Any:
         return x // y
     # The floor of the rounded quotient: 1 // 0.1 is 10, where Python says 9.
     return numpy.floor((x / y).astype(dtype))
+
+
+@kernel("TruncateDiv")
+def _truncate_divide(x: Array, y: Array, *, dtype: DType) -> Any:
+    return _divide(x, y) if _is_integer(x) else numpy.trunc((x / y).astype(dtype))
 
 
 @kernel("Equal", "NotEqual")
@@ -240,7 +244,7 @@ def _select(condition: Array, chosen: Array, other: Array, *, name: str) -> Arra
     return numpy.where(condition, chosen, other)
 
 
-@kernel("CheckNumerics")
+@kernel("CheckNumerics", "CheckNumericsV2")
 def _check_numerics(x: Array, *, message: str) -> Array:
     if not numpy.isfinite(x).all():
         raise NotEvaluableError(

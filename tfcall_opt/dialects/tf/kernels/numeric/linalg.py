@@ -77,6 +77,15 @@ def _solve_tridiagonal(diagonals: Array, b: Array) -> Array:
     return _solved(numpy.asarray(sum(bands)), b)
 
 
+@kernel("TridiagonalMatMul")
+def _tridiagonal_product(above: Array, main: Array, below: Array, b: Array) -> Any:
+    require(above.shape == main.shape == below.shape == (*b.shape[:-2], 1, b.shape[-2]))
+    result = main.swapaxes(-1, -2) * b
+    result[..., :-1, :] += above[..., 0, :-1, None] * b[..., 1:, :]
+    result[..., 1:, :] += below[..., 0, 1:, None] * b[..., :-1, :]
+    return result
+
+
 @kernel("Cholesky")
 def _cholesky(x: Array) -> Array:
     def factor(matrix: Array) -> Array:

@@ -89,23 +89,6 @@ def _quantize_and_back(
     return (rounded * step).reshape(x.shape)
 
 
-@kernel("QuantizeAndDequantize")
-def _quantize_and_back_by_attributes(
-    x: Array, *, signed_input: bool, range_given: bool, num_bits: int, input_min: float, input_max: float
-) -> Any:
-    low, high = numpy.array(input_min, x.dtype), numpy.array(input_max, x.dtype)
-    return _quantize_and_back(
-        x,
-        low,
-        high,
-        signed_input=signed_input,
-        range_given=range_given,
-        narrow_range=False,
-        axis=-1,
-        num_bits=num_bits,
-    )
-
-
 def _integer_range(dtype: DType) -> tuple[Any, Any]:
     return numpy.float32(limits_of(dtype).min), numpy.float32(limits_of(dtype).max)
 
@@ -123,7 +106,7 @@ def _quantize(
     axis: int,
     ensure_minimum_range: float,
 ) -> list[Array]:
-    (first, last), shape = _integer_range(dtype), low.shape if axis != -1 else ()
+    (first, last), shape = _integer_range(dtype), low.shape if low.size > 1 else ()
     low, high = _along(x, axis, low, high)
     require((low <= high).all(), "needs a minimum that is not above its maximum")
     require((mode == "SCALED" or round_mode != "HALF_TO_EVEN") and (mode != "MIN_FIRST" or axis == -1))

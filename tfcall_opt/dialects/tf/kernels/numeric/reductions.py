@@ -10,7 +10,6 @@ import numpy
 from tfcall_opt.dialects.tf import geometry
 from tfcall_opt.dialects.tf.geometry import Sizes, normalize_axis, require
 from tfcall_opt.dialects.tf.kernels.base import INTEGER, Array, DType, kernel, limits_of, scalar, vector
-from tfcall_opt.dialects.tf.layout import Layout
 
 # Along any axis but the one that is contiguous, numpy adds term by term, so that a long sum drifts.
 _MAX_TERMS_IN_SEQUENCE = 256
@@ -32,7 +31,7 @@ def total(x: Array, axes: Sizes, keep_dims: bool = False) -> Any:
     is_pairwise = x.flags.c_contiguous and axes[0] == x.ndim - len(axes)
     is_accurate = x.dtype.kind in INTEGER or is_pairwise or terms <= _MAX_TERMS_IN_SEQUENCE
     working = x.dtype if is_accurate else numpy.promote_types(x.dtype, numpy.float64)
-    return numpy.add.reduce(x, axes, working, keepdims=keep_dims).astype(x.dtype, copy=False)
+    return x.sum(axes, working, keepdims=keep_dims).astype(x.dtype, copy=False)
 
 
 @kernel("Sum")
@@ -61,8 +60,8 @@ def _extreme(x: Array, named: Array, *, name: str, keep_dims: bool) -> Any:
     low, high = (
         (limits_of(x.dtype).min, limits_of(x.dtype).max) if x.dtype.kind in INTEGER else (-math.inf, math.inf)
     )
-    function, start = (numpy.maximum, low) if name == "Max" else (numpy.minimum, high)
-    return function.reduce(x, reduction_axes(x, named), keepdims=keep_dims, initial=start)
+    extreme, start = (x.max, low) if name == "Max" else (x.min, high)
+    return extreme(reduction_axes(x, named), keepdims=keep_dims, initial=start)
 
 
 @kernel("All", "Any")
@@ -76,14 +75,8 @@ def _norm(x: Array, named: Array, *, keep_dims: bool) -> Any:
 
 
 @kernel("L2Loss")
-def _l2_loss(x: Array) -> Any:
-    return total(numpy.asarray(x * x), tuple(range(x.ndim))) / 2
-
-
-@kernel("BiasAddGrad")
-def _bias_gradient(x: Array, *, layout: Layout) -> Any:
-    require(x.ndim >= 2)
-    return total(x, tuple([axis for axis in range(x.ndim) if axis != layout.channel_axis(x.ndim)]))
+def _l2_loss(x: Array, *, dtype: DType) -> Any:
+    return total(numpy.asarray(x * x), tuple(range(x.ndim))).astype(dtype) / 2
 
 
 _SCANS: dict[str, tuple[numpy.ufunc, float]] = {

@@ -93,7 +93,7 @@ def _log_gamma(x: float) -> float:
 
 def _digamma(x: float) -> float:
     if _is_pole(x):
-        return math.nan
+        return math.nan if x else -math.inf
     if x < 0:
         return _digamma(1 - x) - math.pi / math.tan(math.pi * (x - round(x)))
     steps = math.ceil(max(_LARGE - x, 0))
@@ -106,7 +106,7 @@ def _zeta(s: float, q: float) -> float:
     """Hurwitz's, by the formula of Euler and Maclaurin."""
     if s <= 1 or _is_pole(q) or q < -_MAX_TERMS:
         return math.inf if s == 1 or (s > 1 and s % 2 == 0) else math.nan
-    far = q + (steps := math.ceil(max(_LARGE - q, 0)))
+    far = q + (steps := math.ceil(max(3 * _LARGE - q, 0)))
     total = sum(math.pow(q + step, -s) for step in range(steps)) + math.pow(far, 1 - s) / (s - 1)
     total += math.pow(far, -s) / 2
     factor = s * math.pow(far, -s - 1) / 2
@@ -136,7 +136,7 @@ def _continued_fraction(first: float, term: Callable[[int], tuple[float, float]]
 
 def _incomplete_gamma(is_upper: bool, a: float, x: float) -> float:
     if a <= 0 or x < 0:
-        return math.nan
+        return math.nan if x or is_upper else 0
     if x in (0, math.inf):
         return float(is_upper == (x == 0))
     scale = math.exp(a * math.log(x) - x - math.lgamma(a))
@@ -152,8 +152,10 @@ def _incomplete_gamma(is_upper: bool, a: float, x: float) -> float:
 
 
 def _incomplete_beta(a: float, b: float, x: float) -> float:
-    if a <= 0 or b <= 0 or not 0 < x < 1:
-        return x if x in (0, 1) and min(a, b) > 0 else math.nan
+    if min(a, b) < 0 or a == b == 0 or not 0 <= x <= 1:
+        return math.nan
+    if x in (0, 1) or 0 in (a, b):
+        return float(a == 0) if 0 in (a, b) else x
     is_mirrored = x > (a + 1) / (a + b + 2)
     if is_mirrored:
         a, b, x = b, a, 1 - x

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy
@@ -127,3 +128,33 @@ def shuffled(generator: Philox, x: Array) -> Array:
         other = at + word % (len(x) - at)
         order[at], order[other] = order[other], order[at]
     return x.take(order, 0)
+
+
+def _draws(blocks: Iterator[Array], distribution: Callable[[Array, DType], Array]) -> Iterator[float]:
+    """A block gives two, and the second is used first."""
+    for block in blocks:
+        yield from distribution(block, numpy.dtype(numpy.float64))[::-1].tolist()
+
+
+def _gamma(blocks: Iterator[Array], alpha: float) -> float:
+    """By the method of Marsaglia and Tsang, which reaches a shape below one from the shape one higher."""
+    normals, fractions = _draws(blocks, _gaussians), _draws(blocks, _fractions)
+    if alpha == 1:
+        return -math.log1p(-next(fractions))
+    d = alpha + (alpha < 1) - 1 / 3
+    while True:
+        cube = (1 + (x := next(normals)) / (3 * math.sqrt(d))) ** 3
+        if cube > 0 and next(fractions) < math.exp(x * x / 2 + d * (1 - cube + math.log(cube))):
+            return d * cube * (math.pow(next(fractions), 1 / alpha) if alpha < 1 else 1)
+
+
+def gamma(generator: Philox, shape: Sequence[int], alphas: Array) -> Array:
+    """The shape ends with that of the parameters. All draws for one of them come before the next's."""
+    require(tuple(shape[len(shape) - alphas.ndim :]) == alphas.shape)
+    require(((alphas > 0) & numpy.isfinite(alphas)).all(), "needs parameters that are finite and above zero")
+    repeats, draws = math.prod(shape[: len(shape) - alphas.ndim]), []
+    for at, alpha in enumerate(alphas.repeat(repeats).tolist()):
+        starts = itertools.count(at * WORDS_PER_ELEMENT, 8)
+        blocks = (block for start in starts for block in generator.blocks(numpy.arange(start, start + 8)))
+        draws.append(_gamma(blocks, alpha))
+    return numpy.array(draws).reshape(alphas.size, repeats).T.reshape(shape)

@@ -49,6 +49,12 @@ def _draw_integers(shape: Array, *operands: Array) -> Any:
     return philox.uniform_integers(_generator(*source), sizes(shape), low, high)
 
 
+@kernel("StatelessRandomGammaV2", "StatelessRandomGammaV3")
+def _draw_gamma(shape: Array, *operands: Array) -> Array:
+    *source, alphas = operands
+    return philox.gamma(_generator(*source), sizes(shape), alphas)
+
+
 @kernel("StatelessMultinomial")
 def _draw_classes(logits: Array, count: Array, seed: Array) -> Array:
     return philox.categorical(_generator(seed), logits, scalar(count))

@@ -7,12 +7,17 @@ from typing import Any
 import numpy
 
 from tfcall_opt.dialects.tf import geometry
-from tfcall_opt.dialects.tf.geometry import normalize_axis, require
+from tfcall_opt.dialects.tf.geometry import Sizes, normalize_axis, require
 from tfcall_opt.dialects.tf.kernels.base import Array, int64s, kernel, scalar, sizes, vector
 from tfcall_opt.dialects.tf.kernels.numeric.elementwise import ELEMENTWISE
 from tfcall_opt.dialects.tf.kernels.numeric.products import adjoint
 from tfcall_opt.dialects.tf.kernels.numeric.segments import bin_counts
-from tfcall_opt.dialects.tf.kernels.sparse.coordinates import checked_shape, distinct_rows
+from tfcall_opt.dialects.tf.kernels.sparse.coordinates import (
+    checked_shape,
+    distinct_rows,
+    places_in_rows,
+    require_splits,
+)
 
 
 def _by_group(function: numpy.ufunc, values: Array, groups: Array) -> Array:
@@ -64,7 +69,7 @@ def _aligned(*operands: Array) -> tuple[Array, Array, Array, Array]:
 def _add(*operands: Array) -> list[Array]:
     """A sum of two values is dropped if it is smaller than the threshold."""
     indices, first, second, is_sum = _aligned(*operands[:6])
-    is_kept = ~is_sum | (abs(first + second) >= scalar(operands[6]))
+    is_kept = ~is_sum | (abs((first + second).astype(complex)) >= scalar(operands[6]))
     return [indices[is_kept], (first + second)[is_kept], operands[2]]
 
 
@@ -102,3 +107,34 @@ def _bin_count(
     if len(checked_shape(indices, values, shape)) == 1:
         return bin_counts(numpy.array(0), 1, values, size, weights, binary_output)[0]
     return bin_counts(indices[:, 0], sizes(shape)[0], values, size, weights, binary_output)
+
+
+def _counts(
+    rows: Array, outer: Sizes, values: Array, weights: Array, is_binary: bool, least: int, most: int
+) -> list[Array]:
+    """As a sparse tensor. `outer` has the number of rows, or nothing for a vector."""
+    require((values >= 0).all(), "cannot count negative values")
+    require(weights.size in (0, values.size))
+    is_kept = values < most if most >= 0 else values >= 0
+    indices, groups = distinct_rows(numpy.column_stack([rows, values])[is_kept])
+    terms = weights[is_kept] if weights.size else numpy.ones(len(groups), weights.dtype)
+    counts = numpy.ones(len(indices)) if is_binary else _by_group(numpy.add, terms, groups)
+    width = most if most >= 0 else max(int(indices[:, 1].max(initial=0)) + 1, least)
+    return [indices[:, not outer :], counts, int64s([*outer, width])]
+
+
+@kernel("DenseCountSparseOutput", "RaggedCountSparseOutput", "SparseCountSparseOutput")
+def _count(*operands: Array, name: str, binary_output: bool, minlength: int, maxlength: int) -> list[Array]:
+    if name.startswith("Ragged"):
+        splits, values, weights = operands
+        require_splits(splits, len(values))
+        rows, outer = places_in_rows(splits)[0], (len(splits) - 1,)
+    else:
+        if name.startswith("Dense"):
+            (values, weights), shape = operands, operands[0].shape
+            indices = numpy.argwhere(numpy.ones(shape, bool))
+        else:
+            (indices, values, _, weights), shape = operands, checked_shape(*operands[:3])
+        require(len(shape) in (1, 2))
+        rows, outer = indices[:, 0] * (len(shape) - 1), shape[:-1]
+    return _counts(rows, outer, values.ravel(), weights.ravel(), binary_output, minlength, maxlength)

@@ -88,7 +88,10 @@ def _to_dense(
     wanted: Array, values: Array, default: Array, *partitions: Array, row_partition_types: list[str]
 ) -> Array:
     """A size of -1, or a scalar for the shape, stands for what holds all values. Others cut or pad."""
-    indices, outer = _coordinates(_as_splits(partitions, row_partition_types), len(values))
+    nested = _as_splits(partitions, row_partition_types)
+    # Values beyond the last row are left out.
+    values = values[: nested[-1][-1]]
+    indices, outer = _coordinates(nested, len(values))
     full = [*outer, *values.shape[1:]]
     shape = (
         [own if size < 0 else size for own, size in zip(full, vector(wanted), strict=True)]

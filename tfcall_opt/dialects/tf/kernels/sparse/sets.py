@@ -69,7 +69,7 @@ def _set_size(*parts: Array, validate_indices: bool) -> Array:
 
 
 def _levenshtein(first: Sequence[Any], second: Sequence[Any]) -> int:
-    costs = [*range(len(second) + 1)]
+    costs: list[int] = [*range(len(second) + 1)]
     for row, item in enumerate(first, 1):
         above, costs = costs, [row]
         for column, other in enumerate(second):

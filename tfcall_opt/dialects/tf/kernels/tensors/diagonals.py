@@ -28,10 +28,13 @@ def _offsets(named: Array | None) -> tuple[int, int]:
     return given[0], given[-1]
 
 
+def _require_inside(shape: Sizes, named: Array | None) -> None:
+    require(all(-shape[-2] < offset < shape[-1] or not offset for offset in _offsets(named)))
+
+
 def _packing(shape: Sizes, named: Array | None, align: str) -> tuple[Sizes, Any, Any]:
     """The shape of the packed diagonals, highest first; and their elements' indices there and in `shape`."""
     (low, high), (rows, columns) = _offsets(named), shape[-2:]
-    require(all(-rows < offset < columns or not offset for offset in (low, high)))
     longest = min(rows + min(high, 0), columns - max(low, 0))
     packed = (*shape[:-2], *[high - low + 1] * (low < high), longest)
     offsets = numpy.arange(high, low - 1, -1)[:, None]
@@ -46,15 +49,20 @@ def _packing(shape: Sizes, named: Array | None, align: str) -> tuple[Sizes, Any,
     return packed, there, (..., step - numpy.minimum(offset, 0), step + numpy.maximum(offset, 0))
 
 
-@kernel("MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3", moves=True)
-def _set_diagonals(
-    x: Array, diagonals: Array, named: Array | None = None, *, align: str = "LEFT_LEFT"
-) -> Array:
+def _placed(x: Array, diagonals: Array, named: Array | None, align: str) -> Array:
     shape, there, here = _packing(x.shape, named, align)
     require(diagonals.shape == shape)
     result = x.copy()
     result[here] = diagonals[there]
     return result
+
+
+@kernel("MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3", moves=True)
+def _set_diagonals(
+    x: Array, diagonals: Array, named: Array | None = None, *, align: str = "LEFT_LEFT"
+) -> Array:
+    _require_inside(x.shape, named)
+    return _placed(x, diagonals, named, align)
 
 
 @kernel("MatrixDiag", "MatrixDiagV2", "MatrixDiagV3", moves=True)
@@ -67,7 +75,7 @@ def _from_diagonals(diagonals: Array, *options: Array, align: str = "LEFT_LEFT")
     matrix = [smallest if size == -1 else size for size, smallest in zip(wanted, least, strict=True)]
     require(background.ndim == 0)
     blank = splat(background, (*diagonals.shape[: -1 - (low < high)], *matrix))
-    return _set_diagonals(blank, diagonals, named, align=align)
+    return _placed(blank, diagonals, named, align)
 
 
 @kernel("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3", moves=True)
@@ -77,6 +85,7 @@ def _diagonals(
     require(filler is None or filler.ndim == 0)
     if filler is None or _offsets(named) == (0, 0):
         return x.diagonal(0, -2, -1)
+    _require_inside(x.shape, named)
     shape, there, here = _packing(x.shape, named, align)
     result = splat(filler, shape).copy()
     result[there] = x[here]

@@ -39,7 +39,8 @@ def _gather(x: Array, indices: Array, named: Array | None = None, *, batch_dims:
     require_within(indices, x.shape[axis])
     if not batch:
         # Unlike `take`, this does not first copy a table that is transposed or unaligned.
-        return x[(*[slice(None)] * axis, indices)]
+        before: list[Any] = [slice(None)] * axis
+        return x[*before, indices]
     outer, middle, inner = map(math.prod, (x.shape[:batch], x.shape[batch:axis], x.shape[axis + 1 :]))
     rows = x.reshape(outer, middle, x.shape[axis], inner)
     return rows[numpy.arange(outer)[:, None], :, indices.reshape(outer, -1)].swapaxes(1, 2).reshape(shape)
@@ -153,7 +154,7 @@ def _invert_permutation(order: Array) -> Array:
 
 @kernel("UnravelIndex")
 def _unravel(indices: Array, shape: Array) -> Array:
-    require(indices.ndim <= 1)
+    require(indices.ndim <= 1 and indices.size)
     require_within(indices, math.prod(sizes(shape)))
     return numpy.array(numpy.unravel_index(indices, sizes(shape)))
 

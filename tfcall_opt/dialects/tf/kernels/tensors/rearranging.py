@@ -181,7 +181,7 @@ def _update_dynamic_slice(x: Array, update: Array, starts: Array) -> Array:
 
 @kernel("ReverseV2", moves=True)
 def _reverse(x: Array, axes: Array) -> Any:
-    return numpy.flip(x, geometry.distinct_axes(vector(axes), x.ndim)) if x.ndim else x
+    return numpy.flip(x, geometry.distinct_axes(vector(axes), x.ndim))
 
 
 @kernel("Reverse", moves=True)
@@ -213,7 +213,7 @@ def padded(x: Array, widths: Sequence[tuple[int, int]], value: Array) -> Array:
     result[(*inside, ...)] = x
     for axis, part in enumerate(inside):
         for edge in (slice(part.start), slice(part.stop, None)) if any(widths[axis]) else ():
-            result[(*[slice(None)] * axis, edge)] = value
+            result.swapaxes(0, axis)[edge] = value
     return result
 
 
@@ -234,6 +234,15 @@ def _mirror_pad(x: Array, paddings: Array, *, mode: str) -> Array:
         )
     )
     return numpy.pad(x, widths, "reflect" if skips_edge else "symmetric") if widths else x
+
+
+@kernel("MirrorPadGrad")
+def _mirror_gradient(dy: Array, paddings: Array, *, mode: str) -> Array:
+    shape = [size - sum(width) for size, width in zip(dy.shape, pairs(paddings, dy.ndim), strict=True)]
+    result = numpy.zeros(shape, dy.dtype)
+    sources = _mirror_pad(numpy.arange(result.size).reshape(shape), paddings, mode=mode)
+    numpy.add.at(result.reshape(-1), sources, dy)
+    return result
 
 
 @kernel("SpaceToDepth", "DepthToSpace", moves=True)

@@ -117,9 +117,9 @@ def _largest_first(x: Array, count: int) -> Array:
     return keys.argsort(kind="stable")[..., :count]
 
 
-@kernel("TopK", "TopKV2")
-def _top_k(x: Array, count: Array | None = None, *, dtypes: list[DType], k: int = 0) -> list[Array]:
-    order = _largest_first(x, k if count is None else scalar(count))
+@kernel("TopKV2")
+def _top_k(x: Array, count: Array, *, dtypes: list[DType]) -> list[Array]:
+    order = _largest_first(x, scalar(count))
     return [numpy.take_along_axis(x, order, -1), _counts(order, dtypes[1])]
 
 

@@ -258,9 +258,9 @@ def _parse_one_sequence(
     optional: Array,
     *rest: Array,
     dtypes: list[DType],
-    context_sparse_types: list[DType],
+    context_sparse_types: Sequence[DType] = (),
     context_dense_shapes: list[Shape | None],
-    feature_list_sparse_types: list[DType],
+    feature_list_sparse_types: Sequence[DType] = (),
     feature_list_dense_shapes: list[Shape | None],
 ) -> list[Array]:
     groups = context_sparse_types, context_dense_shapes, feature_list_sparse_types, feature_list_dense_shapes

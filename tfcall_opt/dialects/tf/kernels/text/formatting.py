@@ -40,12 +40,5 @@ def _summary(x: Array, ends: int, depth: int = 0) -> str:
 def _format(*operands: Array, template: str, placeholder: str, summarize: int) -> bytes:
     first, *rest = template.split(placeholder)
     require(len(rest) == len(operands), "has {} placeholders for {} tensors", len(rest), len(operands))
-    shown = [
-        from_bytes(x.item())
-        if x.dtype.kind == STRING and not x.ndim
-        else _summary(x, summarize)
-        if x.size
-        else "[]"
-        for x in operands
-    ]
+    shown = [_summary(x, summarize) if x.size else "[]" for x in operands]
     return to_bytes(first + "".join([text + after for text, after in zip(shown, rest, strict=True)]))

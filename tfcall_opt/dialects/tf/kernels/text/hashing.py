@@ -127,7 +127,7 @@ def keyed_hash(key: Sequence[int], data: bytes) -> int:
                 a, c = a + b & _WORD, c + d & _WORD
                 a, b, c, d = c, _rotated(b, 64 - first) ^ a, _rotated(a, 32), _rotated(d, 64 - second) ^ c
         a ^= word or 0
-    return a ^ b ^ c ^ d
+    return int(a ^ b ^ c ^ d)
 
 
 @kernel("StringToHashBucket", "StringToHashBucketFast")

@@ -49,7 +49,7 @@ def _spell(x: Array, *, precision: int, scientific: bool, shortest: bool, width:
             return b"(%s,%s)" % (spell(item.real), spell(item.imag))
         # C pads what is not a number with spaces, never with zeros.
         is_word = isinstance(item, float) and not math.isfinite(item)
-        return (form.replace(b"%0", b"%") if is_word else form) % item
+        return (form.replace(b"%0", b"%") if is_word else form) % (item,)
 
     return each(spell, x)
 

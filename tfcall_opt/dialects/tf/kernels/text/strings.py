@@ -52,7 +52,8 @@ def _join_segments(x: Array, ids: Array, count: Array, *, separator: str) -> Arr
     segments: list[list[list[bytes]]] = [[[] for _ in range(math.prod(rest))] for _ in range(scalar(count))]
     for at, row in zip(ids.ravel().tolist(), x.reshape(ids.size, math.prod(rest)).tolist(), strict=True):
         for parts, item in zip(segments[at], row, strict=True):
-            parts.append(item)
+            # No separator follows empty strings at the start.
+            parts += [item] * bool(item or parts)
     return texts(
         [to_bytes(separator).join(parts) for row in segments for parts in row], (len(segments), *rest)
     )
@@ -67,13 +68,11 @@ def _length(x: Array, *, unit: str) -> Array:
 def _substring(x: Array, starts: Array, lengths: Array, *, unit: str) -> Array:
     def cut(text: bytes, start: int, length: int) -> bytes:
         units: Any = text if unit == "BYTE" else _CHARACTER.findall(text)
-        # Among characters, the end is no position to start from.
-        limit = len(units) - (unit != "BYTE" and start > 0)
-        require(
-            -len(units) <= start <= limit, "position {} is out of range for a length of {}", start, len(units)
-        )
-        taken = units[start:][: length if length >= 0 else None]
-        return taken if unit == "BYTE" else b"".join(taken)
+        require(abs(start) <= len(units), "position {} is out of range for a length of {}", start, len(units))
+        if unit == "BYTE":
+            return text[start:][: length if length >= 0 else None]
+        require(max(start, length) >= 0, "cannot take {} characters from position {}", length, start)
+        return b"".join(units[start:][: max(length, 0)])
 
     require(starts.shape == lengths.shape)
     return each(cut, x, starts, lengths)

@@ -41,7 +41,9 @@ def _decoded(
             require(errors != "strict", "cannot read {!r:.40} as {}", data, encoding)
             text, resumed = data[at : at + error.start].decode(codec), at + error.end
         for character in text:
-            yield replacement if replaces_controls and ord(character) <= _LAST_CONTROL else ord(character), at
+            is_replaced = replaces_controls and ord(character) <= _LAST_CONTROL
+            if not is_replaced or errors != "ignore":
+                yield replacement if is_replaced else ord(character), at
             at += len(character.encode(codec))
         if resumed is None:
             return
@@ -101,6 +103,9 @@ def _transcode(
     replace_control_characters: bool,
 ) -> Array:
     def transcoded(data: bytes) -> bytes:
+        if errors == "strict" and replace_control_characters:
+            codes = [code for code, _ in _decoded(data, input_encoding, errors, replacement_char, False)]
+            require(min(codes, default=32) > _LAST_CONTROL, "finds a control character in {!r:.40}", data)
         found = _decoded(data, input_encoding, errors, replacement_char, replace_control_characters)
         return "".join([chr(code) for code, _ in found]).encode(output_encoding)
 
