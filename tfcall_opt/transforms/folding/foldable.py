@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.kernels.base import BOOL, COMPLEX, FLOAT, INEXACT, INTEGER, NUMBER, REAL, STRING
+from tfcall_opt.dialects.tf.patterns.limits import may_fold
+from tfcall_opt.ir.core import Operation
 from tfcall_opt.transforms.folding.numerics import Floats
 
 
@@ -70,3 +72,8 @@ _DOMAINS = {
     """,
 }
 FOLDABLE = {f"tf.{name}": domain for domain, names in _DOMAINS.items() for name in names.split()}
+
+
+def is_foldable(op: Operation) -> bool:
+    """Given the right operands."""
+    return op.info.name in FOLDABLE and may_fold(op)
