@@ -60,7 +60,8 @@ def _suppress(
     iou_threshold: float = 0,
     pad_to_max_output_size: bool = False,
 ) -> list[Any]:
-    most, least, sigma = [*map(scalar, given)] + [iou_threshold, -math.inf, 0][len(given) :]
+    thresholds = [*map(scalar, given), *[iou_threshold, -math.inf, 0][len(given) :]]
+    most, least, sigma = thresholds
     require(scores.ndim == 1 and boxes.shape == (len(scores), 4))
     require(0 <= most <= 1 and sigma >= 0 and scalar(count) >= 0, "has a threshold or a size out of range")
     picks = _picked(partial(_overlaps, boxes), scores, scalar(count), most, least, sigma)
