@@ -58,7 +58,7 @@ def prepare(
         )
     staying = [outcome for outcome in outcomes if outcome.reason]
     if staying and state == REFUSE and not keeps_variables:
-        raise _refusal(staying, module, target)
+        raise variables_refusal(staying, module, target)
     findings.remarks += functionalize(module, context)[1]
     if staying and state == ENDS:
         flatten(module)
@@ -79,7 +79,7 @@ def _check_signatures(module: Operation, target: str) -> None:
         )
 
 
-def _refusal(variables: Sequence[VariableOutcome], module: Operation, target: str) -> OptError:
+def variables_refusal(variables: Sequence[VariableOutcome], module: Operation, target: str) -> OptError:
     notes = [
         Diagnostic(
             "note",

@@ -10,7 +10,7 @@ import numpy
 
 from tfcall_opt.dialects.tf.signatures import keys_of, signatures_of
 from tfcall_opt.formats.bytecode.writer import bytecode_pieces
-from tfcall_opt.interpreter.values import RequestError
+from tfcall_opt.interpreter.values import Array, RequestError
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
@@ -19,6 +19,10 @@ from tfcall_opt.ir.types import TensorType
 from tfcall_opt.running.models import Interface, Model, Tensors
 
 _RUNNABLE = ("stablehlo", "chlo", "func", "builtin")
+# XLA cannot run quantized ops as they are.
+_TO_MATH = """func.func(stablehlo-legalize-quant-to-math, chlo-legalize-to-stablehlo, canonicalize,
+    shape-legalize-to-stablehlo)"""
+_MOST_QUOTED = 400
 
 
 class XlaModel(Model):
@@ -41,20 +45,25 @@ class XlaModel(Model):
         self._names = {key: symbol_name(function) for key, function in signatures.items()}
         self._code = b"".join(bytecode_pieces(root, context))
         self._programs: dict[tuple[str, tuple[tuple[int, ...], ...]], Any] = {}
+        import_module("jaxlib.mlir.dialects.stablehlo").register_stablehlo_passes()
+        if root.find("stablehlo.uniform_quantize", "stablehlo.uniform_dequantize"):
+            try:
+                self._code = _without_quantized_ops(self._code)
+            except Exception as error:  # Its errors have no base of their own.
+                raise OptError(f"XLA cannot run its quantized ops: {_quoted(error)}") from None
 
     def call(self, signature: str, request: Tensors) -> Tensors:
         interface = self.interfaces[signature]
+        arrays = [request[name] for name in interface.inputs]
         # The main thread has to be in Python to hear Ctrl-C.
         with ThreadPoolExecutor(1) as thread:
             try:
-                results = thread.submit(
-                    self._run, signature, [request[name] for name in interface.inputs]
-                ).result()
-            except Exception as error:  # Its errors have no base of their own.
-                raise RequestError(f"XLA says: {' '.join(str(error).split())[:500]}") from None
+                results = thread.submit(self._run, signature, arrays).result()
+            except Exception as error:
+                raise RequestError(f"XLA says: {_quoted(error)}") from None
         return dict(zip(interface.outputs, results, strict=True))
 
-    def _run(self, signature: str, arrays: list[Any]) -> list[Any]:
+    def _run(self, signature: str, arrays: list[Array]) -> list[Array]:
         from jax.extend import backend
         from jaxlib import xla_client
 
@@ -67,14 +76,12 @@ class XlaModel(Model):
             results = self._programs[key].execute([self._jax.device_put(array, device) for array in arrays])
             return [*map(numpy.asarray, results)]
 
-    def _refined(self, signature: str, arrays: list[Any]) -> bytes:
+    def _refined(self, signature: str, arrays: list[Array]) -> Any:
         """The signature alone, as @main, with the sizes of these arguments."""
         from jax.extend.mlir import refine_polymorphic_shapes
         from jax.interpreters import mlir
-        from jaxlib.mlir import ir, passmanager
-        from jaxlib.mlir.dialects import stablehlo
+        from jaxlib.mlir import ir
 
-        stablehlo.register_stablehlo_passes()
         with mlir.make_ir_context(), ir.Location.unknown():
             module = ir.Module.parse(self._code)
             table = ir.SymbolTable(module.operation)
@@ -84,21 +91,37 @@ class XlaModel(Model):
             types = [
                 ir.RankedTensorType.get(array.shape, mlir.dtype_to_ir_type(array.dtype)) for array in arrays
             ]
-            steps = f"symbol-dce,stablehlo-refine-arguments{{types='{','.join(map(str, types))}'}}"
-            passmanager.PassManager.parse(f"builtin.module({steps})").run(module.operation)
+            _apply(f"symbol-dce,stablehlo-refine-arguments{{types='{','.join(map(str, types))}'}}", module)
             code = mlir.module_to_bytecode(module)
-        refined: bytes = refine_polymorphic_shapes(
-            code, enable_shape_assertions=True, validate_static_shapes=True
-        )
-        return refined
+        return refine_polymorphic_shapes(code, enable_shape_assertions=True, validate_static_shapes=True)
+
+
+def _apply(passes: str, module: Any) -> None:
+    from jaxlib.mlir import passmanager
+
+    passmanager.PassManager.parse(f"builtin.module({passes})").run(module.operation)
+
+
+def _without_quantized_ops(code: bytes) -> bytes:
+    from jax.interpreters import mlir
+    from jaxlib.mlir import ir
+
+    with mlir.make_ir_context(), ir.Location.unknown():
+        # JAX has no other way to load the dialect of quantized types.
+        _apply("vhlo-legalize-to-stablehlo", ir.Module.create())
+        module = ir.Module.parse(code)
+        _apply(_TO_MATH, module)
+        return bytes(mlir.module_to_bytecode(module))
+
+
+def _quoted(error: Exception) -> str:
+    return " ".join(str(error).split())[:_MOST_QUOTED]
 
 
 def _interface(function: Operation) -> Interface:
-    keys = keys_of(function)
-    inputs = dict(zip(keys.inputs, function.body.argument_types, strict=True))
-    for name, type in inputs.items():
+    keys, inputs = keys_of(function), {}
+    for name, type in zip(keys.inputs, function.body.argument_types, strict=True):
         if not isinstance(type, TensorType) or type.dtype_name() is None:
             raise OptError(f"'{name}' is a {type}, which XLA does not exchange with numpy", function.location)
-    return Interface(
-        {name: type for name, type in inputs.items() if isinstance(type, TensorType)}, keys.outputs
-    )
+        inputs[name] = type
+    return Interface(inputs, keys.outputs)

@@ -7,20 +7,21 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
 
+from tfcall_opt.dialects.tf.state.variables import ASSIGNMENTS, READERS, VARIABLE_OPS
 from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.context import Context, context_of
 from tfcall_opt.ir.core import Block, Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.types import Shape
 from tfcall_opt.lowering.carrying import REFUSE
-from tfcall_opt.lowering.preparing import prepare
+from tfcall_opt.lowering.preparing import prepare, variables_refusal
 from tfcall_opt.lowering.stablehlo import interface
 from tfcall_opt.lowering.stablehlo.counting import counting
 from tfcall_opt.lowering.stablehlo.measures import Measures
 from tfcall_opt.lowering.stablehlo.operators import Callee, Settings, complaint_about, lower
 from tfcall_opt.lowering.stablehlo.rules.lists import LIST_MAKERS
 from tfcall_opt.lowering.stablehlo.rules.quantized import is_retyping
-from tfcall_opt.pipeline.findings import Findings
+from tfcall_opt.pipeline.findings import Findings, VariableOutcome
 from tfcall_opt.rewrite.conversion import Leftover, Rules, Target, convert, refusal
 from tfcall_opt.transforms.decompose.table import decompositions
 from tfcall_opt.transforms.unused import erase_unused_ops
@@ -52,7 +53,7 @@ def convert_to_stablehlo(
         *(module, context, findings, TARGET),
         input_shapes=input_shapes,
         state=state,
-        keeps_variables=partial,
+        keeps_variables=True,
         # A compiler fuses what scales a product, so folding that into weights would only copy them.
         exact=True,
         flatten=flatten,
@@ -68,13 +69,14 @@ def convert_to_stablehlo(
             Measures(function), _convert_block, _convert_function, (function.regions[0],), {}, set(), {}
         )
         leftovers += _convert_body(function, settings)
-    if leftovers and not partial:
-        raise refusal(_explained(leftovers), TARGET, next(iter(signatures.values())).location)
+    variables = [outcome for outcome in findings.variables if outcome.reason and state == REFUSE]
+    if (leftovers or variables) and not partial:
+        raise _refusal(leftovers, variables, module, next(iter(signatures.values())))
     if not partial:
         for function in signatures.values():
             interface.check_types(function)
     context.forget_analyses()
-    interface.publish(module, signatures, findings.carried, context, keeps_rest=bool(leftovers))
+    interface.publish(module, signatures, findings.carried, context, keeps_rest=bool(leftovers or variables))
     context.forget_analyses()
 
 
@@ -115,6 +117,24 @@ def _convert_function(function: Operation, outer: Settings) -> tuple[Callee, lis
         return Callee(function, (), ()), leftovers
     sides = function.body.arguments, function.body.terminator.operands
     return Callee(function, *[[*map(measures.shape, values)] for values in sides]), []
+
+
+def _refusal(
+    leftovers: list[Leftover], variables: list[VariableOutcome], module: Operation, function: Operation
+) -> OptError:
+    """One error. A variable is listed in place of its ops."""
+    if not variables:
+        return refusal(_explained(leftovers), TARGET, function.location)
+    error = variables_refusal(variables, module, TARGET)
+    if not (others := [leftover for leftover in leftovers if not _is_about_variable(leftover.op)]):
+        return error
+    first, second = refusal(_explained(others), TARGET, function.location).diagnostic, error.diagnostic
+    return OptError(f"{first.message}. Also, {second.message}", first.location, [*first.notes, *second.notes])
+
+
+def _is_about_variable(op: Operation) -> bool:
+    sources = [op, *[x.op for x in op.operands if x.op]]
+    return any(source.name in VARIABLE_OPS for source in sources) or op.name in (*READERS, *ASSIGNMENTS)
 
 
 def _explained(leftovers: list[Leftover]) -> list[Leftover]:
