@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
 
+from tfcall_opt.dialects.tf.executor.ops import GRAPH
 from tfcall_opt.dialects.tf.state.variables import ASSIGNMENTS, READERS, VARIABLE_OPS
 from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.context import Context, context_of
@@ -19,6 +20,7 @@ from tfcall_opt.lowering.stablehlo import interface
 from tfcall_opt.lowering.stablehlo.counting import counting
 from tfcall_opt.lowering.stablehlo.measures import Measures
 from tfcall_opt.lowering.stablehlo.operators import Callee, Settings, complaint_about, lower
+from tfcall_opt.lowering.stablehlo.rules.bodies import V1_CONTROL_FLOW
 from tfcall_opt.lowering.stablehlo.rules.lists import LIST_MAKERS
 from tfcall_opt.lowering.stablehlo.rules.quantized import is_retyping
 from tfcall_opt.pipeline.findings import Findings, VariableOutcome
@@ -99,7 +101,8 @@ def _convert_block(block: Block, settings: Settings) -> list[Leftover]:
 
 
 def _convert_body(function: Operation, settings: Settings) -> list[Leftover]:
-    leftovers = _convert_block(function.body, settings)
+    graphs = [Leftover(graph, V1_CONTROL_FLOW) for graph in function.find(GRAPH.name)]
+    leftovers = graphs or _convert_block(function.body, settings)
     settings.measures.mark.erase()
     for holder in function.walk_inner_first():
         for region in holder.regions if holder.info.dialect != "tf_executor" else ():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.control_flow import bodies_of
+from tfcall_opt.dialects.tf.executor.ops import GRAPH
 from tfcall_opt.dialects.upstream.func.editing import replace_in
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.cloning import clone_op
@@ -19,6 +20,7 @@ from tfcall_opt.rewrite.expressions import CannotError, need
 
 _TRUTH = TensorType((), I1)
 _XLA_FORMS = {"tf.XlaIf": ("then_branch", "else_branch"), "tf.XlaWhile": ("cond", "body")}
+V1_CONTROL_FLOW = "it has v1 control flow that is neither a branch nor a loop"
 _UNSEEN = "we cannot look inside what it runs"
 
 
@@ -43,6 +45,7 @@ def _checked(hlo: Hlo, bodies: Sequence[Region]) -> list[Block]:
     around = hlo.settings.around
     need(bool(bodies), _UNSEEN)
     need(all(len(body.blocks) == 1 for body in bodies), "what it runs has several blocks")
+    need(not any(op.info is GRAPH for body in bodies for op in body.blocks[0]), V1_CONTROL_FLOW)
     need(not any(body in around for body in bodies), "it is recursive")
     need(len(around) < MAX_REGION_DEPTH // 4, "it is nested too deep")
     return [body.blocks[0] for body in bodies]
