@@ -11,9 +11,10 @@ from tfcall_opt.analysis.sealing import sealed
 from tfcall_opt.dialects.tf.calls import call_launched_function, carried_attributes
 from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
 from tfcall_opt.dialects.tf.patterns.control_flow import resolve_constant_branches
-from tfcall_opt.dialects.tf.patterns.readers import FOR_READERS
+from tfcall_opt.dialects.tf.patterns.readers import FOR_READERS, replacing_attribute
 from tfcall_opt.inline.decisions import DecisionLog
-from tfcall_opt.inline.schedule import InlineOptions, Inliner
+from tfcall_opt.inline.rules import Reason
+from tfcall_opt.inline.schedule import InlineOptions, Inliner, Policy
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic
@@ -73,6 +74,7 @@ def _flatten(
     gentle = GreedyOptions(patterns=(FOR_READERS,))
     options = options or InlineOptions(partial(canonicalize, context=context, options=gentle))
     options = options._replace(
+        policy=partial(_keep, options.policy),
         simplify=partial(_clean_up, context=context, options=options),
         branches=ConstantBranches(context, folds=options.canonicalizes, evaluates=evaluates),
     )
@@ -90,6 +92,14 @@ def _flatten(
         context.warn(_NOTHING_PUBLIC, module.location)
     context.forget_analyses()
     return Flattened(rounds, [graph for graph in graphs if graph.block is not None])
+
+
+def _keep(chosen: Policy, call: Operation, callee: Operation) -> Reason | None:
+    if name := replacing_attribute(callee):
+        return Reason(
+            "replaceable", "TFLite's converter replaces the callee by an op of its own", callee, name
+        )
+    return chosen(call, callee)
 
 
 def _clean_up(function: Operation, context: Context, options: InlineOptions) -> None:
