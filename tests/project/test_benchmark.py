@@ -1,16 +1,13 @@
 import subprocess
 import sys
 
-import pytest
-
 import tfcall_opt
 from support import INLINABLE, environment
 from tools.benchmark import inputs
 
 
-@pytest.mark.parametrize("in_islands", [False, True])
-def test_a_network_flattens_to_one_function(in_islands):
-    assert tfcall_opt.optimize(inputs._networks(1, in_islands=in_islands), "flatten").count("func.func") == 1
+def test_the_copies_of_the_exports_flatten_to_one_function_each():
+    assert tfcall_opt.optimize(inputs._exports(1, ""), "flatten").count("func.func @") == 3
 
 
 def test_the_benchmark_prints_a_row_for_the_input_named(tmp_path):

@@ -1,100 +1,68 @@
-"""The benchmark's inputs. Each is the same on every run."""
+"""The benchmark's inputs. Each is the same on every run.
+
+`exports.json.xz` holds TensorFlow's text for three networks of `networks.py`. To make it again from those:
+
+    python -m tools.benchmark.inputs FOLDER
+"""
 
 from __future__ import annotations
 
+import json
+import lzma
 import random
+import re
+import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
-_ANY = "tensor<*xf32>"
-_VARIABLE = "tensor<*x!tf_type.resource>"
-_BLOCKS_PER_NETWORK = 8
-_LAYERS_PER_BLOCK = 3
+import tfcall_opt
+
+_EXPORTS = Path(__file__).with_name("exports.json.xz")
+_NETWORKS = ("resnet50", "encoder", "lstm")
+_LIFT = "tf-executor-to-functional-conversion"
+_ANY, _MATRIX = "tensor<*xf32>", "tensor<1024x1024xf32>"
+
+
+def _exports(copies: int, pipeline: str) -> str:
+    """About 5,000 ops to a copy, each copy with its own symbols and on a task of its own."""
+    texts = json.loads(lzma.decompress(_EXPORTS.read_bytes()))
+    modules = {name: tfcall_opt.optimize(text, pipeline).strip().splitlines() for name, text in texts.items()}
+    parts = [modules[_NETWORKS[0]][0]]
+    for copy in range(copies):
+        for name, lines in modules.items():
+            body = re.sub(r'(?<=[ \[])@("?)', rf"@\1{name}{copy}_", "\n".join(lines[1:-1]))
+            parts.append(body.replace('device = ""', f'device = "/job:worker/task:{copy}"'))
+    return "\n".join([*parts, "}\n"])
 
 
 class _Function:
-    """Collects ops, written plainly or each in an executor island, as in a fresh export."""
+    """A row of ops on one unranked argument."""
 
-    def __init__(self, name: str, *, in_islands: bool = False, device: str = "") -> None:
-        self.name = name
-        self._in_islands = in_islands
-        self._device = device
-        self._types: dict[str, str] = {}
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._types = {"%arg0": _ANY}
         self._lines: list[str] = []
-        self.arguments: list[str] = []
-
-    def argument(self, type: str = _ANY) -> str:
-        self.arguments.append(name := f"%arg{len(self.arguments)}")
-        self._types[name] = type
-        return name
 
     def op(self, name: str, *operands: str, properties: str = "", type: str = _ANY) -> str:
-        number = len(self._lines)
-        result = f"%outputs_{number}" if self._in_islands else f"%{number}"
-        start = (
-            f"{result}, %control_{number} = tf_executor.island wraps" if self._in_islands else f"{result} ="
-        )
-        attributes = f" <{{{properties}}}>" * bool(properties) + f' {{device = "{self._device}"}}'
+        result = f"%{len(self._lines)}"
+        attributes = f" <{{{properties}}}>" * bool(properties) + ' {device = ""}'
         signature = f"({', '.join(map(self._types.__getitem__, operands))}) -> {type}"
-        self._lines.append(f'    {start} "tf.{name}"({", ".join(operands)}){attributes} : {signature}\n')
+        self._lines.append(f'  {result} = "tf.{name}"({", ".join(operands)}){attributes} : {signature}\n')
         self._types[result] = type
         return result
 
-    def constant(self, value: object, type: str) -> str:
-        return self.op("Const", properties=f"value = dense<{value}> : {type}", type=type)
-
-    def call(self, callee: str, *operands: str, kind: str = "PartitionedCall") -> str:
-        properties = f'config = "", config_proto = "", executor_type = "", f = @{callee}'
-        return self.op(kind, *operands, properties=properties)
-
     def returning(self, value: str) -> str:
-        arguments = ", ".join([f"{name}: {self._types[name]}" for name in self.arguments])
-        body = "".join(self._lines)
-        if self._in_islands:
-            body = f"  %0 = tf_executor.graph {{\n{body}    tf_executor.fetch {value} : {_ANY}\n  }}\n"
-            value = "%0"
-        visibility = "" if self.name.startswith("main") else "private "
-        head = f"func.func {visibility}@{self.name}({arguments}) -> {_ANY}"
-        return f"{head} {{\n{body}  return {value} : {_ANY}\n}}\n"
-
-
-def _residual_block(block: _Function, width: int) -> str:
-    """Convolutions with batch normalization spelled out, the way Keras traces them."""
-    x = shortcut = block.argument(f"tensor<1x?x?x{width}xf32>")
-    for layer in range(_LAYERS_PER_BLOCK):
-        kernel, *statistics = [block.op("ReadVariableOp", block.argument(_VARIABLE)) for _ in range(5)]
-        x = block.op("Conv2D", x, kernel, properties=f'padding = "SAME", strides = [1, {layer + 1}, 1, 1]')
-        mean, variance, scale, offset = [
-            block.op("Reshape", value, block.constant([1, 1, 1, width], "tensor<4xi32>"))
-            for value in statistics
-        ]
-        spread = block.op("AddV2", variance, block.constant("1.001000e-05", "tensor<f32>"))
-        factor = block.op("Mul", block.op("Rsqrt", spread), scale)
-        shift = block.op("Sub", offset, block.op("Mul", mean, factor))
-        x = block.op("Relu", block.op("AddV2", block.op("Mul", x, factor), shift))
-    return block.returning(block.op("Identity", block.op("AddV2", shortcut, x)))
-
-
-def _networks(count: int, *, in_islands: bool) -> str:
-    """Residual networks of about 600 ops each, every one on a task of its own."""
-    functions = []
-    for number in range(count):
-        device = f"/job:worker/task:{number}"
-        main = _Function(f"main{number}", in_islands=in_islands, device=device)
-        x = main.argument()
-        for level in range(_BLOCKS_PER_NETWORK):
-            block = _Function(f"block{number}_{level}", in_islands=in_islands, device=device)
-            functions.append(_residual_block(block, 16 << level))
-            variables = [main.argument(_VARIABLE) for _ in block.arguments[1:]]
-            x = main.call(block.name, x, *variables, kind="StatefulPartitionedCall")
-        functions.append(main.returning(x))
-    return "".join(functions)
+        visibility = "" if self._name == "main" else "private "
+        head = f"func.func {visibility}@{self._name}(%arg0: {_ANY}) -> {_ANY}"
+        return f"{head} {{\n{''.join(self._lines)}  return {value} : {_ANY}\n}}\n"
 
 
 def _calling(name: str, callees: Sequence[str]) -> str:
     function = _Function(name)
-    x = function.op("Sin", function.argument())
+    x = function.op("Sin", "%arg0")
     for callee in callees:
-        x = function.call(callee, x)
+        properties = f'config = "", config_proto = "", executor_type = "", f = @{callee}'
+        x = function.op("PartitionedCall", x, properties=properties)
     return function.returning(x)
 
 
@@ -113,19 +81,23 @@ def _weights(layers: int) -> str:
     for number in range(layers):
         layer = _Function(f"layer{number}")
         digits = generator.randbytes(4 << 20).hex().upper()
-        kernel = layer.constant(f'"0x{digits}"', "tensor<1024x1024xf32>")
-        functions.append(layer.returning(layer.op("MatMul", layer.argument(), kernel)))
+        kernel = layer.op("Const", properties=f'value = dense<"0x{digits}"> : {_MATRIX}', type=_MATRIX)
+        functions.append(layer.returning(layer.op("MatMul", "%arg0", kernel)))
     return "".join(functions) + _calling("main", [f"layer{number}" for number in range(layers)])
 
 
 INPUTS: dict[str, Callable[[], str]] = {
     "small": lambda: _chain(3),
-    "ops-10k": lambda: _networks(17, in_islands=False),
-    "ops-100k": lambda: _networks(170, in_islands=False),
-    "islands-100k": lambda: _networks(170, in_islands=True),
+    "ops-10k": lambda: _exports(2, _LIFT),
+    "ops-100k": lambda: _exports(20, _LIFT),
+    "islands-100k": lambda: _exports(20, ""),
     "weights-80mb": lambda: _weights(10),
     "chain-1k": lambda: _chain(1_000),
     "chain-10k": lambda: _chain(10_000),
     "fanout-5k": lambda: _fanout(5_000),
     "fanout-50k": lambda: _fanout(50_000),
 }
+
+if __name__ == "__main__":
+    exported = {name: Path(sys.argv[1], f"{name}.mlir").read_text() for name in _NETWORKS}
+    _EXPORTS.write_bytes(lzma.compress(json.dumps(exported).encode()))
