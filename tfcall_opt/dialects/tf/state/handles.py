@@ -7,8 +7,10 @@ from functools import cache
 
 from tfcall_opt.analysis.callgraph import named_symbols
 from tfcall_opt.dialects.tf.control_flow import (
+    BRANCHES,
     CONTROL_FLOW,
     LOOPS,
+    REGION_FORMS,
     exits_of,
     functions_of,
     operand_groups,
@@ -28,8 +30,8 @@ Use = tuple[Operation, int]
 REFERENCE_ASSIGNMENTS = {"tf.Assign", "tf.AssignAdd", "tf.AssignSub"}
 _FIRST_OPERAND_ROUTERS = {f"tf_executor.{name}" for name in ("Switch", "_SwitchN", "Enter", "Exit")}
 _REGION_HOLDERS = {
-    *("tf.IfRegion", "tf.CaseRegion", "tf_executor.graph", "tf_executor.island"),
-    *("tf_device.launch", "tf_device.cluster"),
+    *(BRANCHES & REGION_FORMS),
+    *("tf_executor.graph", "tf_executor.island", "tf_device.launch", "tf_device.cluster"),
 }
 # The operand groups that hold what a function captured. They are its last arguments.
 _CAPTURES = ("{}_other_arguments", "{}_other_args", "other_arguments", "captured_tensors", "captured_inputs")
