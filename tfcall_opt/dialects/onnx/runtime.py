@@ -17,7 +17,9 @@ _INTEGERS = _BYTES | _UNSIGNED | {"int16", "uint16", "int32", "int64"}
 # By the dtype of the data that an op works on. None is all that its schema allows.
 _ROWS: list[tuple[str, frozenset[str] | None]] = [
     ("Acos Acosh Asin Asinh Atan Atanh Cosh Erf Sinh Tan", _SINGLE),
-    ("Elu Gelu HardSigmoid HardSwish LeakyRelu PRelu Selu Softplus Softsign", _SINGLE),
+    ("Elu Gelu HardSigmoid HardSwish LeakyRelu PRelu Selu Softsign", _SINGLE),
+    # In float16 it overflows.
+    ("Softplus", frozenset({"float32"})),
     ("Attention AveragePool Conv ConvTranspose Det GRU InstanceNormalization LRN LSTM RNN", _SINGLE),
     ("GlobalAveragePool GlobalMaxPool NonMaxSuppression Resize", _SINGLE),
     ("Ceil Cos Exp Floor IsInf IsNaN Log Reciprocal Relu Round Sigmoid Sin Sqrt Tanh", _FLOATS),

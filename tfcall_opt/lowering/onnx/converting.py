@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 
 from tfcall_opt.dialects.onnx.library import library
@@ -37,10 +37,8 @@ from tfcall_opt.lowering.onnx.tidying import finishing, tidy
 from tfcall_opt.lowering.preparing import prepare
 from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.rewrite.conversion import Rules, Target, convert, refusal
-from tfcall_opt.transforms import flattening
 from tfcall_opt.transforms.decompose.recurrent_cells import CELLS
 from tfcall_opt.transforms.decompose.table import decompositions
-from tfcall_opt.transforms.seed_counters import has_seed_counters, stop_idle_seed_counters
 from tfcall_opt.transforms.unused import erase_unused_ops
 
 TARGET = "ONNX"
@@ -75,9 +73,6 @@ def convert_to_onnx(
     if opset_of(module) is not None:
         return
     keep_one_signature(module, context, signatures)
-    if has_seed_counters(module):
-        (flatten or partial(flattening.flatten, context=context))(module)
-        stop_idle_seed_counters(module, context)
     prepared = prepare(
         module,
         context,
