@@ -150,7 +150,10 @@ def resize_by_area(tf: Tf, x: Value, size: Value) -> Value:
         start, end = tf.Mul(steps, scale), tf.Mul(tf.AddV2(steps, 1), scale)
         places = _taps(tf, tf.Floor(start), scale)
         overlaps = tf.Sub(tf.Minimum(tf.AddV2(places, 1), end), tf.Maximum(places, start))
-        x = _weighted(tf, x, places, tf.RealDiv(tf.Maximum(overlaps, 0), scale), axis)
+        shares = tf.RealDiv(tf.Maximum(overlaps, 0), scale)
+        # Aligning the corners of a single pixel gives a scale of zero.
+        shares = tf.SelectV2(tf.Equal(scale, 0), tf.cast(tf.Equal(overlaps, 0), shares), shares)
+        x = _weighted(tf, x, places, shares, axis)
     return x
 
 

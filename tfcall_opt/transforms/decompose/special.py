@@ -53,4 +53,4 @@ def digamma(tf: Tf, x: Value) -> Value:
     near = tf.AddV2(tf.RealDiv(0.5, far), tf.Sum(tf.Reciprocal(_steps(tf, right)), [-1]))
     result = tf.Sub(tf.Sub(tf.Log(far), tail), near)
     left = tf.SelectV2(tf.Equal(angle, 0), nan, tf.Sub(result, tf.RealDiv(pi, tf.Tan(angle))))
-    return tf.cast(tf.SelectV2(is_left, left, result), x)
+    return tf.SelectV2(tf.Equal(x, 0), -inf, tf.cast(tf.SelectV2(is_left, left, result), x))
