@@ -46,10 +46,15 @@ signatures(
             SparseSegmentSqrtNGrad SparseSegmentSqrtNWithNumSegments SparseSegmentSumGrad
             SparseSegmentSumWithNumSegments""",
         "-> [$1]": "Bincount",
-        "[... ?] -> [... $1]": "DenseBincount",
         "-> [$2]": "HistogramFixedWidth",
     }
 )
+
+
+@rule("DenseBincount")
+def _bin_counts(op: Site) -> Learned:
+    """A scalar counts as a vector."""
+    return (*op.shape(0)[:-1], op.integer(1))
 
 
 @rule("Slice")

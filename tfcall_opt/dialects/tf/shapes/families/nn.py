@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from tfcall_opt.dialects.tf.layout import Layout, layout_of, layout_rank
 from tfcall_opt.dialects.tf.shapes.signatures import signatures
 from tfcall_opt.dialects.tf.shapes.site import (
     Learned,
@@ -18,7 +19,6 @@ from tfcall_opt.dialects.tf.shapes.sizes import (
     UNKNOWN,
     ContradictionError,
     Size,
-    Sizes,
     broadcast,
     divided,
     equal_shape,
@@ -49,16 +49,13 @@ class _Layout:
     """Where the channels are: last, or right after the batch."""
 
     def __init__(self, op: Site) -> None:
-        stated = op.attribute("data_format", "NHWC")
-        if stated not in ("NHWC", "NDHWC", "NCHW", "NCDHW"):
+        if (layout := layout_of(op)) is None:
             raise UnsureError
-        self.channels_first = stated[1] == "C"
-        self.rank = 5 if "3D" in op.name or "Volume" in op.name or len(stated) == 5 else 4
-        self.channels = 1 if self.channels_first else self.rank - 1
+        self.channels_first = layout is Layout.CHANNELS_FIRST
+        self.rank = 5 if "3D" in op.name or "Volume" in op.name else layout_rank(op)
+        self.channels = layout.channel_axis(self.rank)
+        self.shape = layout.arranged
         self.space = slice(2, None) if self.channels_first else slice(1, -1)
-
-    def shape(self, batch: Size, space: Iterable[Size], channels: Size) -> Sizes:
-        return (batch, channels, *space) if self.channels_first else (batch, *space, channels)
 
     def per_axis(self, sizes: Sequence[Size]) -> Sequence[Size]:
         if len(sizes) != self.rank:
