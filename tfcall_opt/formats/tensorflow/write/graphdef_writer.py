@@ -57,6 +57,9 @@ def export_graphdef(exporter: Exporter, contents: Contents, choice: ModelChoice)
     exporter.fill_graph(proto)
     if not contents.is_graphdef:
         _keep_control_flow_whole(proto, exporter)
+        # Grappler inlines no function with this mark, and tf2onnx converts no call.
+        for written in proto.library.function:
+            written.attr.pop("api_implements", None)
     return proto
 
 
