@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import functions_in
 from tfcall_opt.dialects.tf.executor.ops import ISLAND
-from tfcall_opt.dialects.tf.ops import replace_results, tf
+from tfcall_opt.dialects.tf.ops import replace_results
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
@@ -27,8 +27,8 @@ def strip_assertions(module: Operation, context: Context) -> int:
         handed_on = check.operands[: len(check.results)]
         if check.parent and check.parent.info is ISLAND:
             # Other nodes may wait for this one.
-            stand_in = tf.op("Identity" if handed_on else "NoOp")
-            handed_on = Builder.before(check).create(stand_in, handed_on, check.result_types).results
+            stand_in = "tf.Identity" if handed_on else "tf.NoOp"
+            handed_on = Builder.before(check).op(stand_in, *handed_on, types=check.result_types)
         replace_results(check, handed_on)
     context.forget_analyses()
     for function in filter(has_body, functions_in(module)):

@@ -11,7 +11,7 @@ from tfcall_opt.dialects.tf.traits import ALIASES
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Block, BlockArgument, Operation, Region, Value
 from tfcall_opt.ir.types import Type
-from tfcall_opt.transforms.freeze.reads import island_around
+from tfcall_opt.transforms.freeze.reads import holding_island
 
 
 class Carriers:
@@ -77,7 +77,7 @@ class Carriers:
             op.erase()
         elif not self._retyped.issuperset(op.results) or op.name in VARIABLE_OPS:
             return
-        elif not island_around(op):
+        elif not holding_island(op):
             op.replace_with(op.operands)
         elif op.name in ("tf.Cast", "tf.RefIdentity"):
             attrs = op.attrs.without("Truncate", "T")

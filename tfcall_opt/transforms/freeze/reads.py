@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, ISLAND, YIELD
+from tfcall_opt.dialects.tf.executor.islands import identity_island, wrap_in_place
+from tfcall_opt.dialects.tf.executor.ops import ISLAND
 from tfcall_opt.dialects.tf.ops import accepts_any_shape, build_constant, tf
 from tfcall_opt.dialects.tf.state.handles import Use
 from tfcall_opt.dialects.tf.types import cast_compatible, elements_compatible, is_resource
 from tfcall_opt.ir.builder import Builder
-from tfcall_opt.ir.core import Block, Operation, Region, Value
+from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import I1, I32, TensorType, Type, element_of
@@ -47,8 +48,8 @@ def read_value(use: Use, value: Value) -> None:
         truth = _constant_beside(op, value, DenseAttr.of(TensorType((), I1), [1]))
         op.replace_with([_handed_over(truth, op.result)])
     elif op.name == "tf.DisableCopyOnRead":
-        if island_around(op):
-            build.create(tf.op("Identity"), [value], [value.type])
+        if holding_island(op):
+            build.op("tf.Identity", value, types=[value.type])
         op.erase()
     else:
         op.set_operand(index, value)
@@ -61,7 +62,7 @@ def _handed_over(value: Value, result: Value) -> Value:
     fits = value.type is result.type or (
         _is_static(value.type) and all(map(accepts_any_shape, result.users()))
     )
-    if fits and (value.block is op.block or not island_around(op)):
+    if fits and (value.block is op.block or not holding_island(op)):
         return value
     return Builder.before(op).create(tf.op("Identity"), [value], [result.type], _kept(op)).result
 
@@ -74,29 +75,17 @@ def _kept(op: Operation, *names: str) -> dict[str, Attribute]:
     return {name: value for name, value in op.attrs.entries if name == "device" or name in names}
 
 
-def island_around(op: Operation) -> Operation | None:
+def holding_island(op: Operation) -> Operation | None:
     parent = op.parent
     return parent if parent and parent.info is ISLAND else None
 
 
 def _constant_beside(op: Operation, value: Value, constant: DenseAttr) -> Value:
     """In a graph, a constant is in the loop and branch of `value` only if it waits for a use of that."""
-    island = island_around(op)
+    island = holding_island(op)
     if island is None or value.block is op.block:
         return build_constant(Builder.before(op), constant, constant.type)
-    pivot = _build_island(island, [], "Identity", [value], value.type, {})
-    return _build_island(island, pivot.results[1:], "Const", [], constant.type, {"value": constant}).result
-
-
-def _build_island(
-    before: Operation,
-    controls: list[Value],
-    name: str,
-    operands: list[Value],
-    type: Type,
-    attrs: dict[str, Attribute],
-) -> Operation:
-    body = Block()
-    inside = Builder(body, None, before.location)
-    inside.create(YIELD, inside.create(tf.op(name), operands, [type], attrs).results)
-    return Builder.before(before).create(ISLAND, controls, [type, CONTROL], regions=[Region(body)])
+    pivot = identity_island(value, value.type, [], island.location).insert_before(island)
+    made = build_constant(Builder.before(island), constant, constant.type).op
+    assert made is not None
+    return wrap_in_place(made, pivot.results[1:], island).result

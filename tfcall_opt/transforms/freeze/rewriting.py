@@ -25,7 +25,7 @@ from tfcall_opt.ir.symbols import SymbolTables
 from tfcall_opt.ir.types import I1, TensorType, Type
 from tfcall_opt.transforms.freeze.carriers import Carriers
 from tfcall_opt.transforms.freeze.initial_values import held_type
-from tfcall_opt.transforms.freeze.reads import island_around, read_value
+from tfcall_opt.transforms.freeze.reads import holding_island, read_value
 
 # Travels in place of a handle that nothing reads.
 _NOTHING = DenseAttr.of(TensorType((), I1), [0])
@@ -115,7 +115,7 @@ class FamilyRewriter:
                 type = first.result.type
             build = Builder.before(first)
             # A constant is named after its variable, unless it takes the place of a node.
-            is_named = self._shares and not island_around(first)
+            is_named = self._shares and not holding_island(first)
             constant = build_constant(build.at(variable.location) if is_named else build, value, type)
             for use in uses:
                 read_value(use, constant)

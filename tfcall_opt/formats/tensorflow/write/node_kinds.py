@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from tfcall_opt.analysis.effects import effects_of
+from tfcall_opt.dialects.tf.control_flow import REGION_FORMS
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL
 from tfcall_opt.dialects.tf.saved_model import SEMANTICS
 from tfcall_opt.dialects.tf.signatures import NAME
@@ -39,9 +40,7 @@ _DIALECT_ATTRIBUTES = (
 )
 _NO_DEVICE = StringAttr("")
 _REMEDIES = {
-    **dict.fromkeys(
-        ("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion"), "--tf-region-control-flow-to-functional"
-    ),
+    **dict.fromkeys(REGION_FORMS, "--tf-region-control-flow-to-functional"),
     "tf_device.launch": "--tf-launch-to-device-attribute",
     "tf_device.launch_func": "--tf-device-convert-launch-func-to-tf-call",
 }
