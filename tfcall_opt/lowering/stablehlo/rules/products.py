@@ -1,4 +1,4 @@
-"""Products of matrices and tensors, linear algebra, and Fourier transforms."""
+"""Products of matrices and tensors, and Fourier transforms."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from tfcall_opt.dialects.tf.geometry import NotEvaluableError
 from tfcall_opt.dialects.tf.kernels.numeric.products import einsum_equation
 from tfcall_opt.ir.core import Value
-from tfcall_opt.ir.types import ComplexType, element_of
 from tfcall_opt.lowering.stablehlo.operators import Hlo, are_fixed, lower
 from tfcall_opt.lowering.stablehlo.rules.elementwise import conjugate
 from tfcall_opt.rewrite.expressions import CannotError, need
@@ -111,28 +110,6 @@ def einsum(hlo: Hlo, *operands: Value, equation: str) -> Value:
         if (first := output.index(label)) < axis:
             result = hlo.select(hlo.compare("EQ", hlo.iota(dims, axis), hlo.iota(dims, first)), result, 0)
     return result
-
-
-@lower("Cholesky")
-def cholesky(hlo: Hlo, x: Value) -> Value:
-    """StableHLO leaves open what lies above the diagonal."""
-    dims = hlo.shape(x)
-    rows, columns = (hlo.iota(dims, hlo.axis(axis, len(dims))) for axis in (-2, -1))
-    return hlo.select(hlo.compare("GE", rows, columns), hlo.made("cholesky", dims, x, lower=True), 0)
-
-
-@lower("MatrixTriangularSolve")
-def triangular_solve(hlo: Hlo, x: Value, right: Value, *, lower: bool, adjoint: bool) -> Value:
-    batch = hlo.common(hlo.shape(x)[:-2], hlo.shape(right)[:-2])
-    x, right = (hlo.broadcast(z, [*batch, *hlo.shape(z)[-2:]]) for z in (x, right))
-    turn = "ADJOINT" if isinstance(element_of(x.type), ComplexType) else "TRANSPOSE"
-    return hlo.made(
-        *("triangular_solve", hlo.shape(right), x, right),
-        left_side=True,
-        lower=lower,
-        unit_diagonal=False,
-        transpose_a=turn if adjoint else "NO_TRANSPOSE",
-    )
 
 
 def _transform_of(hlo: Hlo) -> tuple[str, int]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tfcall_opt.ir.core import Value
 from tfcall_opt.ir.types import F32, I32, I64, FloatType, IntegerType, element_of
-from tfcall_opt.lowering.stablehlo.formulas import maximum, product
+from tfcall_opt.lowering.stablehlo.formulas import Dim, maximum, product
 from tfcall_opt.lowering.stablehlo.operators import Hlo, lower
 from tfcall_opt.rewrite.expressions import need
 from tfcall_opt.transforms.decompose.arithmetic import is_float, is_integer
@@ -44,18 +44,38 @@ def reduction(hlo: Hlo, x: Value, axes: Value, *, keep_dims: bool) -> Value:
     )
 
 
-@lower("ArgMax ArgMin")
-def position_of_extreme(hlo: Hlo, x: Value, axis: Value) -> Value:
-    """The first of equals. A NaN is never the extreme."""
-    combiner, dims = "maximum" if hlo.source.name == "tf.ArgMax" else "minimum", hlo.shape(x)
-    at = hlo.axis(hlo.dim(axis, "axis"), len(dims))
+def first_extreme(hlo: Hlo, combiner: str, x: Value, axis: int) -> Value:
+    """The int32 position of the maximum or minimum. A NaN is never that."""
+    dims = hlo.shape(x)
     if is_float(x):
         x = hlo.select(hlo.compare("EQ", x, x), x, hlo.neutral(combiner, element_of(x.type)))
     elif x.type.dtype.kind == "b":
         x = hlo.cast(x, I32)
-    extreme = hlo.broadcast(hlo.reduce(combiner, x, [at]), dims, [a for a in range(len(dims)) if a != at])
-    candidates = hlo.select(hlo.compare("EQ", x, extreme), hlo.iota(dims, at), dims[at])
-    return hlo.cast(hlo.reduce("minimum", candidates, [at]), hlo.element)
+    extreme = hlo.broadcast(
+        hlo.reduce(combiner, x, [axis]), dims, [at for at in range(len(dims)) if at != axis]
+    )
+    candidates = hlo.select(hlo.compare("EQ", x, extreme), hlo.iota(dims, axis), dims[axis])
+    return hlo.reduce("minimum", candidates, [axis])
+
+
+@lower("ArgMax ArgMin")
+def position_of_extreme(hlo: Hlo, x: Value, axis: Value) -> Value:
+    combiner = "maximum" if hlo.source.name == "tf.ArgMax" else "minimum"
+    return hlo.cast(
+        first_extreme(hlo, combiner, x, hlo.axis(hlo.dim(axis, "axis"), hlo.rank(x))), hlo.element
+    )
+
+
+def repeated(hlo: Hlo, count: Dim, step: Callable[..., Sequence[Value]], *firsts: Value) -> list[Value]:
+    """A loop. `step` takes the ops of its body, the number of the round, and the values so far."""
+    if count == 0:
+        return [*firsts]
+    carried = [((), I32), *map(hlo.form, firsts)]
+    test, body = hlo.body(*carried), hlo.body(*carried)
+    test.give(test.compare("LT", test.arguments[0], count))
+    following = step(body, *body.arguments)
+    body.give(body.add(body.arguments[0], 1), *following)
+    return hlo.several("while", carried, hlo.index(0), *firsts, regions=[test, body])[1:]
 
 
 @lower("Cumsum Cumprod")

@@ -17,7 +17,7 @@ DEPENDS_ON_DATA = "the size of its result depends on data"
 
 @lower(
     """Where Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2 ListDiff DynamicPartition NonMaxSuppression
-    NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5 CTCGreedyDecoder
+    NonMaxSuppressionV2 NonMaxSuppressionV3 CTCGreedyDecoder
     CTCBeamSearchDecoder DenseToDenseSetOperation"""
 )
 def data_dependent(hlo: Hlo, *operands: Value) -> Value:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from tfcall_opt.dialects.hlo.stablehlo.kinds import PRECISIONS
-from tfcall_opt.ir.attributes import StringAttr
+from tfcall_opt.dialects.tf.xla_messages import (
+    DOT,
+    GATHER,
+    SCATTER,
+    convolution_labels,
+    dimension_numbers,
+    message_fields,
+)
 from tfcall_opt.ir.core import Value
-from tfcall_opt.ir.spelling import to_bytes
 from tfcall_opt.ir.types import Type, element_of
 from tfcall_opt.lowering.stablehlo.formulas import Dim, maximum
 from tfcall_opt.lowering.stablehlo.operators import Hlo, lower
@@ -18,51 +23,20 @@ from tfcall_opt.lowering.stablehlo.rules.indexing import gather
 from tfcall_opt.lowering.stablehlo.rules.reductions import sort
 from tfcall_opt.lowering.stablehlo.rules.slices import places
 from tfcall_opt.lowering.stablehlo.rules.windows import count_of
-from tfcall_opt.rewrite.expressions import need
+from tfcall_opt.rewrite.expressions import CannotError, need
 
-# The fields of XLA's messages by StableHLO's names, in the order of their numbers.
-_DOT = "lhs_contracting_dimensions rhs_contracting_dimensions lhs_batching_dimensions rhs_batching_dimensions"
-_GATHER = """offset_dims collapsed_slice_dims start_index_map index_vector_dim operand_batching_dims
-    start_indices_batching_dims"""
-_SCATTER = """update_window_dims inserted_window_dims scatter_dims_to_operand_dims index_vector_dim
-    input_batching_dims scatter_indices_batching_dims"""
-# For the image, the filter and the result: the numbers of the fields for two labels, and for space.
-_CONVOLUTION = (({"b": 7, "f": 8}, 11), ({"i": 3, "o": 4}, 6), ({"b": 9, "f": 10}, 12))
-_VARINT, _PACKED = 0, 2
-_UNREADABLE = "it has an attribute that we cannot read"
+T = TypeVar("T")
 
 
-def _varints(data: Iterator[int]) -> Iterator[int]:
-    number = shift = 0
-    for byte in data:
-        number, shift = number | (byte & 0x7F) << shift, shift + 7
-        need(shift <= 63, _UNREADABLE)
-        if byte < 0x80:
-            yield number
-            number = shift = 0
-
-
-def _message(hlo: Hlo, name: str) -> dict[int, list[int]]:
-    """An attribute that holds a protobuf of integers, by field number."""
-    stated = hlo.source.get(name, StringAttr)
-    data, fields = iter(to_bytes(stated.value) if stated else b""), dict[int, list[int]]()
-    for tag in _varints(data):
-        number = need(next(_varints(data), None), _UNREADABLE)
-        need(tag & 7 in (_VARINT, _PACKED), _UNREADABLE)
-        fields.setdefault(tag >> 3, []).extend(_varints(islice(data, number)) if tag & 7 else [number])
-    return fields
-
-
-def _numbers(hlo: Hlo, names: str) -> dict[str, Any]:
-    fields = _message(hlo, "dimension_numbers")
-    numbers: dict[str, Any] = {name: fields.get(at, []) for at, name in enumerate(names.split(), 1)}
-    if "index_vector_dim" in numbers:
-        numbers["index_vector_dim"] = (numbers["index_vector_dim"] or [0])[-1]
-    return numbers
+def _decoded(read: Callable[..., T], hlo: Hlo, which: object) -> T:
+    try:
+        return read(hlo.source, which)
+    except ValueError as error:
+        raise CannotError(str(error)) from None
 
 
 def _precision(hlo: Hlo) -> list[str] | None:
-    levels, names = _message(hlo, "precision_config").get(1, []), [*PRECISIONS]
+    levels, names = _decoded(message_fields, hlo, "precision_config").get(1, []), [*PRECISIONS]
     need(max(levels, default=0) < len(names), "StableHLO has not got its precision")
     return [names[level] for level in levels] or None
 
@@ -98,7 +72,7 @@ def _counts(
 ) -> list[Dim]:
     rows = sizes, window, strides, edges, spreads, dilations
     need(
-        len({*map(len, rows)}) == 1 and min(*strides, *spreads, *dilations, 1, 1) > 0,
+        len({*map(len, rows)}) == 1 and min([*strides, *spreads, *dilations], default=1) > 0,
         "its window does not fit",
     )
     return [
@@ -140,7 +114,9 @@ def aligned(hlo: Hlo, x: Value, y: Value, axes: Value) -> list[Value]:
 @lower("XlaDot XlaDotV2")
 def dot(hlo: Hlo, x: Value, y: Value) -> Value:
     x, y = (x, y) if element_of(x.type) is element_of(y.type) else (hlo.cast(z, hlo.element) for z in (x, y))
-    return hlo.dot(x, y, _numbers(hlo, _DOT), element=hlo.element, precision_config=_precision(hlo))
+    return hlo.dot(
+        x, y, _decoded(dimension_numbers, hlo, DOT), element=hlo.element, precision_config=_precision(hlo)
+    )
 
 
 @lower("XlaConv XlaConvV2")
@@ -156,12 +132,9 @@ def convolution(
     *,
     batch_group_count: int = 1,
 ) -> Value:
-    fields, rank, layouts = _message(hlo, "dimension_numbers"), hlo.rank(x), []
-    for labels, space in _CONVOLUTION:
-        axes = {fields.get(number, [0])[-1]: label for label, number in labels.items()}
-        axes |= {axis: str(index) for index, axis in enumerate(fields.get(space, []))}
-        need(sorted(axes) == [*range(rank)] and rank == hlo.rank(y), "its dimension numbers do not fit")
-        layouts.append([axes[axis] for axis in range(rank)])
+    rank = hlo.rank(x)
+    need(rank == hlo.rank(y), "its operands differ in rank")
+    layouts = _decoded(convolution_labels, hlo, rank)
     image, kernel = (
         dict(zip(labels, hlo.shape(z), strict=True)) for labels, z in zip(layouts, (x, y), strict=False)
     )
@@ -209,12 +182,15 @@ def write_window(hlo: Hlo, x: Value, part: Value, starts: Value) -> Value:
 
 @lower("XlaGather")
 def gathered(hlo: Hlo, x: Value, indices: Value, sizes: Value) -> Value:
-    return gather(hlo, x, indices, hlo.dims(sizes, "size"), _numbers(hlo, _GATHER))
+    return gather(hlo, x, indices, hlo.dims(sizes, "size"), _decoded(dimension_numbers, hlo, GATHER))
 
 
 @lower("XlaScatter")
 def scattered(hlo: Hlo, x: Value, indices: Value, updates: Value) -> Value:
-    region, numbers = _computation(hlo, "update_computation", _elements([x, x])), _numbers(hlo, _SCATTER)
+    region, numbers = (
+        _computation(hlo, "update_computation", _elements([x, x])),
+        _decoded(dimension_numbers, hlo, SCATTER),
+    )
     return hlo.made(
         "scatter", hlo.shape(x), x, indices, updates, regions=[region], scatter_dimension_numbers=numbers
     )
