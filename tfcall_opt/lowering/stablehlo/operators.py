@@ -329,6 +329,7 @@ class Hlo(Ops):
         """A slice whose place may depend on data. One that would reach too far is moved back."""
         scalars = [*map(self.index, starts)]
         need(self.rank(x) == len(starts) == len(dims), "it needs a start and a size for each axis")
+        x = self._holding(x, dims)
         for dim, size in zip(dims, self.shape(x), strict=True):
             need(not isinstance(gap := size - dim, int) or gap >= 0, "it reaches beyond its operand")
         if are_fixed(dims):
@@ -340,7 +341,14 @@ class Hlo(Ops):
 
     def update(self, x: Value, part: Value, starts: Sequence[Dim | Value]) -> Value:
         need(self.rank(x) == self.rank(part) == len(starts), "its operands differ in rank")
-        return self.made("dynamic_update_slice", self.shape(x), x, part, *map(self.index, starts))
+        whole = self._holding(x, self.shape(part))
+        written = self.made("dynamic_update_slice", self.shape(whole), whole, part, *map(self.index, starts))
+        return self.slice(written, {axis: (0, size) for axis, size in enumerate(self.shape(x))})
+
+    def _holding(self, x: Value, dims: Sequence[Dim]) -> Value:
+        """A row must fit even into an empty tensor, for a loop that then runs no round."""
+        sizes = [(axis, size) for axis, size in enumerate(self.shape(x)) if dims[axis] == 1]
+        return self.pad(x, 0, {axis: (0, formulas.maximum(size, 1) - size) for axis, size in sizes})
 
     def pad(
         self, x: Value, filler: object, edges: Mapping[int, tuple[Dim, Dim]], between: Mapping[int, Dim] = {}

@@ -9,7 +9,7 @@ import numpy
 
 from tfcall_opt.ir.core import Value
 from tfcall_opt.ir.types import I1, FloatType, element_of
-from tfcall_opt.lowering.stablehlo.formulas import Dim
+from tfcall_opt.lowering.stablehlo.formulas import Dim, minimum
 from tfcall_opt.lowering.stablehlo.operators import Hlo, are_fixed, lower
 from tfcall_opt.rewrite.expressions import need
 
@@ -39,8 +39,9 @@ def gather(hlo: Hlo, x: Value, indices: Value, sizes: Sequence[Dim], numbers: Ma
     return hlo.made("dynamic_gather", dims, x, indices, hlo.vector(sizes), dimension_numbers=numbers)
 
 
-def _one_of(dim: Dim) -> int:
-    return int(dim != 0)
+def _one_of(dim: Dim) -> Dim:
+    """Not even an empty gather may slice more than there is."""
+    return minimum(dim, 1)
 
 
 def take(hlo: Hlo, x: Value, indices: Value, axis: int, batch: int = 0) -> Value:
