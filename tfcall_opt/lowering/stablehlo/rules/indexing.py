@@ -11,7 +11,7 @@ from tfcall_opt.ir.core import Value
 from tfcall_opt.ir.types import I1, FloatType, element_of
 from tfcall_opt.lowering.stablehlo.formulas import Dim, minimum
 from tfcall_opt.lowering.stablehlo.operators import Hlo, are_fixed, lower
-from tfcall_opt.rewrite.expressions import need
+from tfcall_opt.rewrite.expressions import CannotError, need
 
 _COMBINERS = {
     "Add": "add",
@@ -71,17 +71,12 @@ def along_axis(hlo: Hlo, x: Value, indices: Value, axis: Value, *, batch_dims: i
     return take(hlo, x, indices, hlo.axis(hlo.dim(axis, "axis"), hlo.rank(x)), batch)
 
 
-def _depth(hlo: Hlo, x: Value, indices: Value) -> int:
-    depth = hlo.shape(indices)[-1:]
-    need((depth and are_fixed(depth)) or None, "the length of an index is not fixed")
-    assert isinstance(depth[0], int)
-    need(depth[0] <= hlo.rank(x), "its indices are too long")
-    return depth[0]
-
-
 @lower("GatherNd")
 def at_coordinates(hlo: Hlo, x: Value, indices: Value, *, bad_indices_policy: str = "") -> Value:
-    dims, depth, outer = hlo.shape(x), _depth(hlo, x, indices), hlo.shape(indices)[:-1]
+    dims = hlo.shape(x)
+    *outer, depth = hlo.shape(indices) or (-1,)
+    if not isinstance(depth, int) or not 0 <= depth <= len(dims):
+        raise CannotError("the length of an index is not fixed, or does not fit its operand")
     if not depth:
         return hlo.broadcast(x, [*outer, *dims])
     numbers = {
@@ -102,8 +97,10 @@ def at_coordinates(hlo: Hlo, x: Value, indices: Value, *, bad_indices_policy: st
 
 def scatter(hlo: Hlo, x: Value, indices: Value, updates: Value, combiner: str) -> Value:
     """At the coordinates along the last axis of `indices`. Without a combiner, updates replace."""
-    (dims, element), depth, outer = hlo.form(x), _depth(hlo, x, indices), hlo.rank(indices) - 1
-    need(hlo.rank(updates) == outer + len(dims) - depth, "its updates do not fit its indices")
+    (dims, element), outer = hlo.form(x), hlo.shape(indices)[:-1]
+    depth = len(outer) + len(dims) - hlo.rank(updates)
+    need(hlo.rank(indices) > 0 and 0 <= depth <= len(dims), "its updates do not fit its indices")
+    indices = hlo.reshape(indices, [*outer, hlo.same(hlo.shape(indices)[-1], depth)])
     if combiner:
         logical = {"add": "or", "maximum": "or", "minimum": "and"} if element is I1 else {}
         region = hlo.combiner(logical.get(combiner, combiner), element)
@@ -111,10 +108,10 @@ def scatter(hlo: Hlo, x: Value, indices: Value, updates: Value, combiner: str) -
         region = hlo.body(((), element), ((), element))
         region.give(region.arguments[1])
     numbers = {
-        "update_window_dims": [*range(outer, hlo.rank(updates))],
+        "update_window_dims": [*range(len(outer), hlo.rank(updates))],
         "inserted_window_dims": [*range(depth)],
         "scatter_dims_to_operand_dims": [*range(depth)],
-        "index_vector_dim": outer,
+        "index_vector_dim": len(outer),
     }
     return hlo.made("scatter", dims, x, indices, updates, regions=[region], scatter_dimension_numbers=numbers)
 
