@@ -4,14 +4,13 @@ from collections.abc import Mapping
 
 from tfcall_opt.dialects import KNOWN_DIALECTS, new_context
 from tfcall_opt.dialects.known import KnownDialect
-from tfcall_opt.dialects.tf.patterns.readers import FOR_READERS
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.pipeline.base import Pass, PipelineBuilder, option, suggestion
 from tfcall_opt.pipeline.spec import RawOption
 from tfcall_opt.rewrite.greedy import GreedyOptions, canonicalize
-from tfcall_opt.rewrite.patterns import CANONICAL, Pattern
+from tfcall_opt.rewrite.patterns import CANONICAL, Pattern, PatternSet
 
 
 class Canonicalizer(Pass, name="canonicalize", anchor="any"):
@@ -45,7 +44,7 @@ class Canonicalizer(Pass, name="canonicalize", anchor="any"):
             self.region_simplify, self.region_simplify
         )
         allows = self._allows if self.disable_patterns or self.enable_patterns else None
-        patterns = (FOR_READERS if self.keep_forms else CANONICAL,)
+        patterns = (_for_readers() if self.keep_forms else CANONICAL,)
         options = GreedyOptions(
             self.max_iterations, self.max_num_rewrites, self.top_down, region_simplify, allows, patterns
         )
@@ -73,6 +72,13 @@ class Canonicalizer(Pass, name="canonicalize", anchor="any"):
         return label not in self.disable_patterns and (
             not self.enable_patterns or label in self.enable_patterns
         )
+
+
+def _for_readers() -> PatternSet:
+    # Here, so that `--inline` starts without the matcher.
+    from tfcall_opt.dialects.tf.patterns.readers import FOR_READERS
+
+    return FOR_READERS
 
 
 def _pattern_labels() -> set[str]:

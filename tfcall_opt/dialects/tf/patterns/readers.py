@@ -13,10 +13,11 @@ from typing import Any
 from tfcall_opt.dialects.tf.traits import IDENTITIES, before_identities
 from tfcall_opt.ir.attributes import StringAttr
 from tfcall_opt.ir.context import Context
-from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.core import Block, Operation, Value
 from tfcall_opt.ir.opinfo import OpInfo
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.symbols import function_type
+from tfcall_opt.ir.types import element_of
 from tfcall_opt.rewrite.folding import dense_constant
 from tfcall_opt.rewrite.match import ANY, Form, Term, near, where
 from tfcall_opt.rewrite.patterns import Folder, PatternSet, Rewrites
@@ -26,6 +27,7 @@ IMPLEMENTS, API_IMPLEMENTS = "tf._implements", "tf.api_implements"
 _ADD = "Add AddV2"
 _RESIZE = "ResizeBilinear ResizeNearestNeighbor"
 _SUMS = ("tf.Add", "tf.AddV2")
+_WEIGHTED = ("tf.BiasAdd", "tf.MatMul")
 _CONVOLUTIONS = ("tf.Conv2D", "tf.DepthwiseConv2dNative")
 
 
@@ -98,13 +100,16 @@ _IDIOMS: Sequence[Callable[..., Term]] = (
     *(_gelu, _hard_swish, _parametric_relu, _leaky_relu, _standardization),
     *(_transposed_convolution, _resizing, _flattening, _identity_matrix),
 )
-# The ops that a rewrite might take out of an idiom, and how far below its root they lie at most.
+# As Keras reshapes to an image.
+_IMAGE_SHAPE = Form(lambda tf: tf.Pack(_size(tf, ANY), ANY, ANY, ANY))
+# The ops inside an idiom.
 _PART_NAMES = """
     Add AddV2 Cast ConcatV2 Erf Erfc Fill Maximum Mean Mul Neg Pack Pow Prod RealDiv Relu Relu6 Shape
     SquaredDifference StopGradient StridedSlice Sub Tanh
 """
 _PARTS = {f"tf.{name}" for name in _PART_NAMES.split()}
-_DEEPEST = 6
+# How far below its root one of them lies, and how many users it has. These bound the search for the root.
+_DEEPEST, _MOST_USERS = 6, 16
 
 
 @cache
@@ -123,7 +128,8 @@ def is_in_idiom(op: Operation) -> bool:
         for root in level:
             if any(op in found.ops for form in _forms(root.name) for found in form.matches(root)):
                 return True
-        users = [user for each in level if each.name in _PARTS for user, _ in each.result.uses]
+        inner = [each for each in level if each.name in _PARTS and len(each.result.uses) <= _MOST_USERS]
+        users = [user for each in inner for user in each.result.users()]
         level = [user for user in dict.fromkeys(users) if len(user.results) == 1]
     return False
 
@@ -183,16 +189,20 @@ def overwritten_operands(op: Operation) -> list[int]:
     """The shared constants that OpenCV may write to as it reads this op, so that it needs its own."""
     operands = op.operands if op.name in ("tf.Mul", "tf.Pack", "tf.StridedSlice") else []
     shared = [at for at, value in enumerate(operands) if len(value.uses) > 1 and dense_constant(value)]
-    return shared if shared and (is_in_idiom(op) or _RESHAPING.match(op)) else []
-
-
-_RESHAPING = Form(lambda tf: tf.Pack(_size(tf, ANY), ANY, ANY, ANY))
+    if not shared or (op.name == "tf.Mul" and not _has_vector(op)):
+        return []
+    return shared if is_in_idiom(op) or _IMAGE_SHAPE.match(op) else []
 
 
 def is_cell_weight(value: Value) -> bool:
     """Whether it is a weight in the step of an LSTM or a GRU. tf2onnx wants those as inputs of the loop."""
-    users = [user for user, index in _real_uses(value) if index == 1]
-    return any(user.name in ("tf.BiasAdd", "tf.MatMul") and _leads_to_gates(user) for user in users)
+    users = [user for user, index in _real_uses(value) if index == 1 and user.name in _WEIGHTED]
+    return any(map(_leads_to_gates, users)) and value.block is not None and _steps_through_a_list(value.block)
+
+
+def _steps_through_a_list(block: Block) -> bool:
+    lists = [each for each in block.arguments if getattr(element_of(each.type), "name", "") == "variant"]
+    return any(user.name == "tf.TensorListGetItem" for each in lists for user, _ in _real_uses(each))
 
 
 def _leads_to_gates(op: Operation) -> bool:
@@ -201,7 +211,7 @@ def _leads_to_gates(op: Operation) -> bool:
     for _ in range(3):
         level = [user for each in level for user, _ in _real_uses(each.result)]
         if any(user.name == "tf.Split" for user in level):
-            return any(each.name == "tf.TensorListGetItem" for each in op.block or ())
+            return True
         level = [user for user in level if user.name in (*_SUMS, "tf.BiasAdd")]
     return False
 
