@@ -3,20 +3,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfcall_opt.analysis.callgraph import users_by_symbol
+from tfcall_opt.dialects.tf.control_flow import passed_indices
 from tfcall_opt.dialects.tf.ops import accepts_any_shape, build_cast
 from tfcall_opt.dialects.tf.state.variables import ANONYMOUS_NAME
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
-from tfcall_opt.ir.spelling import SymbolRefAttr
 from tfcall_opt.ir.symbols import has_body, visibility
 from tfcall_opt.pipeline.base import Pass
 
-# For each kind of call: the attributes that name callees, and the operand that becomes their first argument.
-_CALLS = {
-    "tf.BatchFunction": (("f",), 0),
-    "tf.StatefulPartitionedCall": (("f",), 0),
-    "tf.If": (("then_branch", "else_branch"), 1),
-}
+_CALLS = ("tf.BatchFunction", "tf.StatefulPartitionedCall", "tf.If")
 
 
 class TfrtSinkInInvariantOps(Pass):
@@ -31,7 +26,7 @@ class TfrtSinkInInvariantOps(Pass):
     `shared_name`, or a constant that tf.BatchFunction joins with those of other requests.
     """
 
-    works_on = tuple(_CALLS)
+    works_on = _CALLS
 
     def run(self, module: Operation) -> None:
         self._users = users_by_symbol(module, self.context.symbols)
@@ -49,19 +44,18 @@ class TfrtSinkInInvariantOps(Pass):
 
     def _arguments_fed_by(self, value: Value, original: Operation) -> Iterator[Value]:
         for call, position in value.uses:
-            names, first = _CALLS.get(call.name, ((), 0))
-            if position < first or _is_batched(original, call, position):
+            if not _passes_on(call, position) or _is_batched(original, call, position):
                 continue
-            callees = [self.context.symbols.resolve(call, call.attr(name, SymbolRefAttr)) for name in names]
-            for callee in dict.fromkeys(callees):
+            passed = passed_indices(call)
+            for callee in dict.fromkeys([self.context.symbols.resolve(call, n) for n in call.attrs.symbols]):
                 if (
                     callee is not None
                     and has_body(callee)
                     and visibility(callee) != "public"
                     and self._users[callee] == [call]
-                    and len(callee.body.arguments) == len(call.operands) - first
+                    and len(callee.body.arguments) == len(passed)
                 ):
-                    yield callee.body.arguments[position - first]
+                    yield callee.body.arguments[position - passed.start]
 
     def _sink(self, original: Operation, argument: Value) -> None:
         uses = [(user, position) for user, position in argument.uses if not _passes_on(user, position)]
@@ -79,7 +73,7 @@ class TfrtSinkInInvariantOps(Pass):
 
 def _passes_on(user: Operation, position: int) -> bool:
     """A branch needs its condition itself."""
-    return user.name in _CALLS and position >= _CALLS[user.name][1]
+    return user.name in _CALLS and position in passed_indices(user)
 
 
 def _has_equal_copies(op: Operation) -> bool:

@@ -30,6 +30,7 @@ def normalized(tf, x):
 CASES = {
     "diagonal": ("3", lambda tf, x: tf.MatrixDiag(x), "MatrixDiagV3"),
     "set diagonal": ("2x3", lambda tf, x: tf.MatrixSetDiag(x, normal(2)), "MatrixSetDiagV3"),
+    "set band": ("3x3", lambda tf, x: tf.MatrixSetDiagV2(x, normal(3, 3), [-1, 1]), "MatrixSetDiagV3"),
     "batch to space": ("4x1x1x2", lambda tf, x: tf.BatchToSpace(x, [[0, 0], [0, 1]], block_size=2), "BatchToSpaceND"),
     "batch norm": ("1x2x2x3", normalized, "FusedBatchNormV3"),
     "capped at six": ("50", lambda tf, x: tf.Relu(tf.Minimum(tf.Mul(x, 9), 6)), "Mul Relu6"),

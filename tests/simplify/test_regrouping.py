@@ -22,6 +22,14 @@ def test_repeating_the_whole_image_is_not():
     assert "Resize" not in simplified("?x7x5x3", lambda tf, x: repeated(tf, x, down=1))[1]
 
 
+def test_nor_is_repeating_the_batch_too():
+    def layers(tf, x):
+        tall = tf.Reshape(tf.Tile(x, [1, 1, 2, 1, 1]), [-1, 14, 5, 1, 3])
+        return tf.Tile(tall, [2, 1, 1, 2, 1])
+
+    assert "Resize" not in simplified("?x7x1x5x3", layers)[1]
+
+
 def listed(tf, x, indices=(1, 0), length=2, **attributes):
     type = tf.build.parse("tensor<!tf_type.variant<tensor<2x4xf32>>>")
     handle = tf.TensorListReserve([2, 4], length, types=[type])

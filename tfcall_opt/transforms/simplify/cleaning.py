@@ -22,6 +22,7 @@ from tfcall_opt.rewrite.rewriter import Rewriter
 from tfcall_opt.transforms.merging import Merger
 from tfcall_opt.transforms.simplify.regrouping import REGROUPING
 from tfcall_opt.transforms.simplify.written_lists import WRITTEN_LISTS
+from tfcall_opt.transforms.v1_graphs.nodes import starts_a_loop
 
 
 def remove_idle_ops(module: Operation, context: Context) -> None:
@@ -37,6 +38,10 @@ def remove_idle_ops(module: Operation, context: Context) -> None:
 
 def _effects_to_merge_by(op: Operation, context: Context) -> Effects:
     """Each op that names a table gives the same one. tf2onnx needs each loop to fill a list of its own."""
+    # tf2onnx moves the constants of a v1 branch along with the branch, so they stay its own.
+    is_node = op.info.is_constant and op.parent is not None and op.parent.name == "tf_executor.island"
+    if is_node or starts_a_loop(op):
+        return ALLOCATES
     if op.name == "tf.TensorListReserve" or (_may_repeat(op) and stays_unshared(op)):
         return ALLOCATES
     is_named_table = op.name == "tf.HashTableV2" and op.attribute("shared_name") not in ("", ANONYMOUS_NAME)
