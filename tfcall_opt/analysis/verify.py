@@ -14,6 +14,7 @@ from tfcall_opt.ir.diagnostics import Diagnostic, OptError
 from tfcall_opt.ir.dialect import Hook
 from tfcall_opt.ir.invariants import check_placement, check_signature
 from tfcall_opt.ir.limits import MAX_REGION_DEPTH
+from tfcall_opt.ir.spelling import SymbolRefAttr
 from tfcall_opt.ir.symbols import SymbolTables, symbol_name, visibility
 
 # Raises `op.error(...)` for a malformed op.
@@ -70,7 +71,13 @@ class _Verifier:
 
     def _first_of_its_kind(self, op: Operation, kind: tuple[object, ...]) -> Sequence[Verifier]:
         inherent = op.info.inherent
-        key = (kind[1:], *[entry for entry in op.attrs.entries if entry[0] in inherent])
+        # Which function an op names is left to the checks of each op.
+        own = [
+            (name, value.nested if isinstance(value, SymbolRefAttr) else value)
+            for name, value in op.attrs.entries
+            if name in inherent
+        ]
+        key = (kind[1:], *own)
         checks = self.own_checks.get(key)
         if checks is None:
             checks = self.own_checks[key] = self._check_own(op)

@@ -16,6 +16,7 @@ from tfcall_opt.ir.limits import MAX_REGION_DEPTH
 from tfcall_opt.ir.location_attributes import UNKNOWN_LOC
 from tfcall_opt.ir.locations import UNKNOWN, Location, SourceLocation
 from tfcall_opt.ir.opinfo import OpInfo
+from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.ir.types import FunctionType, Type
 from tfcall_opt.syntax.attribute_parser import DICTIONARY_SPELLING, TENSOR_SPELLING
 from tfcall_opt.syntax.scanner import SUFFIX_ID, compiled
@@ -38,6 +39,8 @@ _ARGUMENT = (
 
 # What a generic op's line says after its operands: op, attributes, operand types and result types.
 _Template = tuple[OpInfo, DictAttr, Sequence[Type], Sequence[Type]]
+_Signature = tuple[list[Argument], dict[str, Attribute]]
+_MAX_HEADER = 1 << 16
 
 
 class RememberedLines:
@@ -46,6 +49,8 @@ class RememberedLines:
         self.ops: dict[str, OpInfo] = {}
         self.ops_with_regions: set[str] = set()
         self.templates: dict[tuple[str, str], _Template] = {}
+        # By spelling, with where each was read.
+        self._signatures: dict[str, tuple[int, _Signature]] = {}
         # By the words before the quoted name: adds an op to a block, and gives its results and one more.
         self.wrappers: dict[str, Callable[[Operation, Block], Sequence[Value]]] = {}
 
@@ -176,6 +181,25 @@ class RememberedLines:
         attrs = parser.all_attributes(info, properties, plain, UNKNOWN)
         template = self.templates[name, rest] = info, attrs, signature.inputs, signature.results
         return template
+
+    def signature(self, read: Callable[[], _Signature]) -> _Signature:
+        """A function's arguments, and what they and its results say. The blocks of a network repeat these."""
+        parser = self._parser
+        text, start, source = parser.text, parser.pos, parser.source
+        line = text[start : text.find("\n", start, start + _MAX_HEADER) + 1]
+        spelling = line.partition(" attributes {")[0].removesuffix(" {\n")
+        if known := self._signatures.get(spelling):
+            shift = start - known[0]
+            parser.advance(start + len(spelling))
+            arguments, attrs = known[1]
+            return [
+                ((name, offset + shift), type, SourceLocation(source, offset + shift))
+                for (name, offset), type, _ in arguments
+            ], attrs
+        found = read()
+        if parser.end == start + len(spelling) and not compiled(r"\bloc\b").search(spelling):
+            self._signatures[spelling] = start, found
+        return found
 
     def arguments(self, arguments: list[Argument], attrs: list[DictAttr] | None = None) -> None:
         """Add each `%name: type {attributes}, ` while those types and attributes were seen before."""

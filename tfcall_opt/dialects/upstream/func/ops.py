@@ -75,15 +75,8 @@ class _Function(Piece):
         if parser.peek_keyword() in ("public", "private", "nested"):
             state.attrs["sym_visibility"] = StringAttr(parser.keyword())
         state.attrs["sym_name"] = StringAttr(parser.symbol_name())
-        arguments, inputs, input_attrs = self._parse_arguments(parser)
-        results: list[tuple[Type, DictAttr]] = []
-        if parser.accept("->"):
-            if parser.at("("):
-                results = parser.bracketed("(", lambda: (parser.type(), parser.optional_dictionary()))
-            else:
-                results = [(parser.type(), NO_ATTRIBUTES)]
-        signature = FunctionType(tuple(inputs), tuple([type for type, _ in results]))
-        state.attrs.update(signature_attributes(signature, input_attrs, [attrs for _, attrs in results]))
+        arguments, signature = parser.lines.signature(lambda: self._parse_signature(parser))
+        state.attrs.update(signature)
         AttrDict("attributes").parse(parser, state)
         if not parser.at("{") or parser.at("{-#"):
             state.regions.append(Region())
@@ -96,6 +89,17 @@ class _Function(Piece):
             raise
         if not state.regions[0].blocks:
             raise parser.error("a function's body may not be empty", start)
+
+    def _parse_signature(self, parser: Parser) -> tuple[list[Argument], dict[str, Attribute]]:
+        arguments, inputs, input_attrs = self._parse_arguments(parser)
+        results: list[tuple[Type, DictAttr]] = []
+        if parser.accept("->"):
+            if parser.at("("):
+                results = parser.bracketed("(", lambda: (parser.type(), parser.optional_dictionary()))
+            else:
+                results = [(parser.type(), NO_ATTRIBUTES)]
+        signature = FunctionType(tuple(inputs), tuple([type for type, _ in results]))
+        return arguments, signature_attributes(signature, input_attrs, [attrs for _, attrs in results])
 
     def _parse_arguments(self, parser: Parser) -> tuple[list[Argument], list[Type], list[DictAttr]]:
         arguments: list[Argument] = []
