@@ -69,11 +69,11 @@ func.func @open(%x: tensor<3x4xf32>, %size: tensor<i32>) -> tensor<*xf32> {
   return %0 : tensor<*xf32>
 }
 
-// CHECK: @datasets({{.*}}) -> tensor<3x2xf32>
+// CHECK: @datasets({{.*}}) -> tensor<?x2xf32>
 func.func @datasets(%rows: tensor<6x2xf32>, %scale: tensor<3x1xf32>, %start: tensor<3x2xf32>) -> tensor<*xf32> {
   %0 = "tf.TensorSliceDataset"(%rows) {output_shapes = [#tf_type.shape<2>]} : (tensor<6x2xf32>) -> tensor<!tf_type.variant>
   %1 = "tf.MapDataset"(%0, %scale) {f = @scaled, output_shapes = [#tf_type.shape<?x2>], output_types = [f32]} : (tensor<!tf_type.variant>, tensor<3x1xf32>) -> tensor<!tf_type.variant>
-  %2 = "tf.ReduceDataset"(%1, %start) {Targuments = [], Tstate = [f32], f = @total, output_shapes = [#tf_type.shape<3x2>], output_types = [f32]} : (tensor<!tf_type.variant>, tensor<3x2xf32>) -> tensor<*xf32>
+  %2 = "tf.ReduceDataset"(%1, %start) {Targuments = [], Tstate = [f32], f = @total, output_shapes = [#tf_type.shape<?x2>], output_types = [f32]} : (tensor<!tf_type.variant>, tensor<3x2xf32>) -> tensor<*xf32>
   return %2 : tensor<*xf32>
 }
 
@@ -83,7 +83,8 @@ func.func private @scaled(%row: tensor<*xf32>, %scale: tensor<*xf32>) -> tensor<
   return %0 : tensor<*xf32>
 }
 
-// CHECK: @total(%arg0: tensor<3x2xf32>, %arg1: tensor<?x2xf32>)
+// The state may grow from round to round.
+// CHECK: @total(%arg0: tensor<?x2xf32>, %arg1: tensor<?x2xf32>)
 func.func private @total(%state: tensor<*xf32>, %element: tensor<*xf32>) -> tensor<*xf32> {
   %0 = "tf.AddV2"(%state, %element) : (tensor<*xf32>, tensor<*xf32>) -> tensor<*xf32>
   return %0 : tensor<*xf32>

@@ -320,3 +320,23 @@ def test_a_reference_variable_gets_names_that_are_not_taken():
 def test_a_read_that_shares_memory_with_a_later_write_is_refused():
     with pytest.raises(OptError, match="while a read of it is still needed"):
         reference_program("%read").run("tf-promote-resources-to-args")
+
+
+def test_a_list_in_a_buffer_pops_its_last_item():
+    module = tfcall_opt.parse("""
+      !l = tensor<!tf_type.variant<tensor<i32>>>
+      !i = tensor<i32>
+      func.func @main() -> (!i, !i) attributes {tf.entry_function = {inputs = "", outputs = "last,left"}} {
+        %shape = "tf.Const"() {value = dense<> : tensor<0xi32>} : () -> tensor<0xi32>
+        %five = "tf.Const"() {value = dense<5> : !i} : () -> !i
+        %seven = "tf.Const"() {value = dense<7> : !i} : () -> !i
+        %0 = "tf.EmptyTensorList"(%shape, %five) : (tensor<0xi32>, !i) -> !l
+        %1 = "tf.TensorListPushBack"(%0, %five) : (!l, !i) -> !l
+        %2 = "tf.TensorListPushBack"(%1, %seven) : (!l, !i) -> !l
+        %3, %last = "tf.TensorListPopBack"(%2, %shape) : (!l, tensor<0xi32>) -> (!l, !i)
+        %left = "tf.TensorListLength"(%3) : (!l) -> !i
+        return %last, %left : !i, !i
+      }""")
+    module.run("tf-tensor-list-ops-decomposition")
+    assert "TensorList" not in str(module)
+    assert [int(value) for value in module.call({}).values()] == [7, 1]
