@@ -1,8 +1,8 @@
 // RUN: rm -rf %t && mkdir %t
-// RUN: tfcall-opt %s --emit=graphdef -o %t/graph.pbtxt
+// RUN: tfcall-opt %s --emit=graphdef --check -o %t/graph.pbtxt
 // RUN: FileCheck %s --check-prefix=GRAPH < %t/graph.pbtxt
 // RUN: tfcall-opt --from=graphdef --inputs=sine --outputs=cosine < %t/graph.pbtxt | FileCheck %s --check-prefix=CUT
-// RUN: tfcall-opt %t/graph.pbtxt --emit=saved-model --tags=mine -o %t/model
+// RUN: tfcall-opt %t/graph.pbtxt --emit=saved-model --tags=mine --check -o %t/model
 // RUN: tfcall-opt %t/model --tags=mine --signature=serving_default | FileCheck %s
 // RUN: not tfcall-opt %t/model --tags=serve 2>&1 | FileCheck %s --check-prefix=TAGS
 // RUN: tfcall-opt %s --emit-bytecode | tfcall-opt | FileCheck %s

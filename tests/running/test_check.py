@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy
 import pytest
 
+from formats.graphs import FLOAT, SCALAR, checkpoint, graph, node, placeholder, typed
 from oracle import assert_same_answers, command
 from running.shorthand import MODELS, endless, function, guarded
 
@@ -249,6 +250,19 @@ def test_choices_are_checked(line):
     name, *flags = line.split()
     status, said = command(MODELS / name, *flags, "--check")
     assert (status, "remark: checked" in said) == (0, True), said
+
+
+def test_the_values_of_a_checkpoint_are_checked():
+    nodes = placeholder("x"), node("w", "VariableV2", dtype=FLOAT, shape=SCALAR), typed("y", "Mul", "x", "w")
+    Path("graph.pb").write_bytes(graph(*nodes).SerializeToString())
+    for weight in (3, 4):
+        checkpoint(Path(f"run/{weight}"), w=weight)
+    assert (
+        command("graph.pb", "--checkpoint=run/3", "--outputs=y", "--freeze", "--check", "-o", "frozen.pb")[0]
+        == 0
+    )
+    against = ["frozen.pb", "--check-against=graph.pb", "--outputs=y", "-o", os.devnull]
+    assert [command(*against, f"--checkpoint=run/{weight}")[0] for weight in (3, 4)] == [0, 4]
 
 
 def test_a_set_input_is_held_to_its_value(monkeypatch):
