@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy
 import pytest
 
+import tfcall_opt
 from formats.graphs import FLOAT, SCALAR, checkpoint, graph, node, placeholder, typed
 from oracle import assert_same_answers, command
 from running.shorthand import MODELS, endless, function, guarded
@@ -153,6 +154,69 @@ def test_a_wrong_guess_of_sizes_is_no_difference():
         "return z",
     )
     assert against(idle, scaled(-1.0))[0] == 0
+
+
+def test_an_assertion_on_sizes_must_stay():
+    def sized(*check):
+        lines = ["n = Size(x) : i32", "two = 2 : i32", "holds = Greater(n, two) : i1"]
+        return function("main(x: ?xf32)", *lines, *check, "return x")
+
+    assert against(sized("Assert(holds, n)"), sized())[0] == 4
+
+
+def test_a_shape_counts_where_the_elements_agree():
+    column = function("main(x: ?xf32)", "one = 1 : i32", "y = ExpandDims(x, one) : ?x1xf32", "return y")
+    status, said = against(scaled(1.0), column)
+    assert (status, "is float32[2, 1], not float32[2]" in said) == (4, True)
+
+
+TABLE = "t = MutableHashTableV2() {key_dtype = i32, value_dtype = i32} : handle"
+
+
+def test_each_request_is_sent_twice():
+    def counting(*write):
+        lines = [
+            TABLE,
+            "one = 1 : i32",
+            "y = LookupTableFindV2(t, one, one) : i32",
+            "z = AddV2(y, one) : i32",
+        ]
+        return function("main()", *lines, *write, "return y")
+
+    assert against(counting("LookupTableInsertV2(t, one, z)"), counting())[0] == 4
+
+
+@pytest.mark.parametrize("writer", range(4))
+def test_what_one_small_integer_writes_another_reads(writer):
+    def passing(reader, *write):
+        lines = [TABLE, "yes = true : i1", "Assert(yes, n)", f"gap = {writer - reader} : i32"]
+        lines += [f"w = {writer} : i32", "key = AddV2(n, gap) : i32", "none = 9 : i32"]
+        lines += ["is = Equal(n, w) : i1", "slot = SelectV2(is, w, none) : i32"]
+        return function(
+            "main(n: i32)", *lines, "y = LookupTableFindV2(t, key, none) : i32", *write, "return y"
+        )
+
+    for reader in {*range(4)} - {writer}:
+        assert against(passing(reader, "LookupTableInsertV2(t, slot, n)"), passing(reader))[0] == 4
+
+
+def test_one_integer_among_many_counts():
+    def counted(stop):
+        lines = ["zero = 0 : i32", "one = 1 : i32", "n = 30000 : i32", f"stop = {stop} : i32"]
+        return function(
+            "main()", *lines, "r = Range(zero, n, one) : ?xi32", "y = Minimum(r, stop) : ?xi32", "return y"
+        )
+
+    assert "differs in 1 of 30000 elements" in against(counted(29999), counted(29998))[1]
+
+
+def test_a_second_call_draws_anew():
+    def noise(*lines):
+        return function("main()", "shape = [1] : 1xi32", *lines, "return y")
+
+    drawing = noise("y = RandomUniform(shape) {seed = 1 : i64} : 1xf32")
+    [first] = tfcall_opt.parse(drawing).call({})["output_0"].tolist()
+    assert against(drawing, noise(f"y = {first} : 1xf32"))[0] == 4
 
 
 def test_the_result_fails_where_the_original_does():

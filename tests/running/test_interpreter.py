@@ -142,6 +142,15 @@ def test_mutable_tables():
             ],
             "written before",
         ),
+        (
+            [
+                ARRAY,
+                "g = TensorArrayWriteV3(a, one, x, f) : f32",
+                "z = TensorArrayReadV3(a, one, g) : f32",
+                "y = TensorArrayReadV3(a, one, z) : f32",
+            ],
+            "was read before",
+        ),
         ([TABLE.replace("Mutable", ""), "y = LookupTableFindV2(t, one, x) : f32"], "never filled"),
     ],
 )
