@@ -2,10 +2,11 @@ import tracemalloc
 
 import numpy
 import pytest
-from kernel_cases import Case, ints
-from kernel_runs import built, folded
 
 import tfcall_opt
+from kernels.cases import Case
+from kernels.cases.dice import ints
+from kernels.runs import built, folded
 from tfcall_opt.dialects.tf.dtypes import BY_NAME
 from tfcall_opt.ir.elements import DenseAttr
 from tfcall_opt.ir.types import F32, TensorType
@@ -70,7 +71,7 @@ def test_large_weights_fold_into_what_is_hardly_larger(case):
     ids=lambda case: case.name,
 )
 def test_what_is_too_large_is_refused_before_it_is_computed(case):
-    op = built(case)
+    _, op = built(case)
     tracemalloc.start()
     try:
         assert evaluate(op) is None
@@ -90,13 +91,13 @@ def test_what_is_too_large_is_refused_before_it_is_computed(case):
     ],
 )
 def test_a_splat_stays_a_splat(case, value):
-    assert evaluate(built(case)) == [
+    assert evaluate(built(case)[1]) == [
         DenseAttr.of(TensorType((HUGE, HUGE), F32), [F32.format.from_float(value)])
     ]
 
 
 def test_reshaped_weights_are_not_copied():
-    op = built(Case("Reshape", [WEIGHTS, ints([-1])], {}))
+    _, op = built(Case("Reshape", [WEIGHTS, ints([-1])], {}))
     assert numpy.shares_memory(evaluate(op)[0].array(), op.operands[0].constant())
 
 
@@ -133,3 +134,42 @@ def test_weights_are_cut_into_their_parts(cut):
         ]
 
     assert left_after_folding(parts) == []
+
+
+def normalized(op, weights):
+    lengths = op("Sum", op("Square", weights), ints([0]))
+    return op("Mul", weights, op("Rsqrt", lengths))
+
+
+def test_an_expression_on_weights_is_judged_by_its_end():
+    def adapted(op, weights, x):
+        return [op("AddV2", weights, op("MatMul", ROW.T, ROW))]
+
+    assert left_after_folding(lambda op, weights, x: [normalized(op, weights)]) == []
+    assert left_after_folding(adapted) == []
+
+
+def test_an_expression_on_weights_gives_what_its_steps_give():
+    module = tfcall_opt.parse("func.func @main() { return }")
+    build = tfcall_opt.Builder.inside(module.op.find("func.func")[0])
+
+    def op(name, *operands):
+        return build.op(f"tf.{name}", *[build.constant(x) if hasattr(x, "ndim") else x for x in operands])[0]
+
+    build.returns(normalized(op, build.constant(WEIGHTS)))
+    module.run("tf-fold-constants")
+    [constant] = module.op.find("tf.Const")
+    exact = WEIGHTS / numpy.linalg.norm(WEIGHTS.astype(float), axis=0)
+    numpy.testing.assert_allclose(constant.result.constant(), exact, 1e-6)
+
+
+def test_an_expression_makes_no_second_copy_of_weights_that_stay():
+    def tied(op, weights, x):
+        return [op("MatMul", x, weights), normalized(op, weights)]
+
+    def shared_step(op, weights, x):
+        square = op("Square", weights)
+        return [square, op("AddV2", square, weights)]
+
+    assert left_after_folding(tied) == ["MatMul", "Mul"]
+    assert left_after_folding(shared_step) == ["Square", "AddV2"]

@@ -1,29 +1,30 @@
-import json
 import math
 
 import numpy
 import pytest
-from kernel_cases import Case, case, ints
-from kernel_runs import ANSWERS, OPS, built, folded, is_close, spelled, unspelled
 
+from kernels.answers import FAILS, recorded, spelled
+from kernels.cases import Case, case
+from kernels.cases.dice import floats, ints
+from kernels.closeness import is_close
+from kernels.runs import built, folded
 from tfcall_opt.dialects.tf.ops import tf
 from tfcall_opt.ir.spelling import Attribute
 from tfcall_opt.rewrite.patterns import FOLDERS
+from tfcall_opt.transforms.folding.foldable import FOLDABLE
 
-RECORDED = dict(map(json.loads, ANSWERS.read_text().splitlines()))
-
-
-def floats(values, dtype="float32"):
-    return numpy.array(values, dtype)
+OPS = sorted(name.removeprefix("tf.") for name in FOLDABLE)
+# Above 2**53, so that a float64 cannot hold it.
+ODD = 9007199254740993
 
 
 @pytest.mark.parametrize("name", OPS)
-def test_a_kernel_gives_what_tensorflow_gave(name):
-    assert RECORDED[name]
-    for seed, answers in RECORDED[name].items():
-        made = case(name, int(seed))
-        for ours, theirs in zip(folded(made), answers, strict=True):
-            assert is_close(ours, unspelled(*theirs), made), made
+def test_a_fold_gives_what_tensorflow_gave_and_hides_no_failure(name):
+    folds = [(made, ours, theirs) for made, theirs in recorded(name) if (ours := folded(made))]
+    assert folds
+    for made, ours, theirs in folds:
+        assert theirs is not FAILS, made
+        assert all(is_close(*pair, made) for pair in zip(ours, theirs, strict=True)), made
 
 
 @pytest.mark.parametrize("name", OPS)
@@ -31,7 +32,7 @@ def test_exact_folding_agrees_bit_for_bit_and_nothing_raises(name):
     folders = tf.provided(FOLDERS, tf.op(name))
     for seed in range(40 if folders else 10):
         made = case(name, seed)
-        ours, op = folded(made), built(made)
+        ours, (_, op) = folded(made), built(made)
         for exact in filter(None, [folder(op) for folder in folders]):
             if ours and all(isinstance(item, Attribute) for item in exact):
                 assert [spelled(item.array()) for item in exact] == [*map(spelled, ours)], made
@@ -59,6 +60,16 @@ def test_exact_folding_agrees_bit_for_bit_and_nothing_raises(name):
             {"shrink_axis_mask": 1},
             floats(b"a\0", object),
         ),
+        ("Relu", [numpy.array(ODD, "uint64")], {}, numpy.array(ODD, "uint64")),
+        ("Mean", [numpy.array([ODD, ODD + 4], "uint64"), ints(0)], {}, numpy.array(ODD + 2, "uint64")),
+        ("DenseBincount", [ints(1), ints(4), ints([])], {}, ints([0, 1, 0, 0])),
+        # The middle pixel lies halfway between two, and takes the later.
+        (
+            "ResizeNearestNeighbor",
+            [floats([[[[1], [2]]]]), ints([1, 3])],
+            {"align_corners": True},
+            floats([[[[1], [2], [2]]]]),
+        ),
         # Flushed or not, a denormal weight stays negligible.
         ("Mul", [floats([1e-40, 1]), floats(2)], {}, floats([1e-40, 1]) * 2),
     ],
@@ -81,6 +92,7 @@ def test_edge_values(name, operands, attrs, expected):
         ("Sum", [floats([[1]]), ints([0, -2])], {}),
         ("EnsureShape", [floats([1, 2])], {"shape": [3]}),
         ("Range", [ints(0), ints(5), ints(0)], {}),
+        ("ReverseV2", [floats(1), ints([0])], {}),
         ("Sqrt", [ints(4)], {}),
         ("RealDiv", [ints(4), ints(2)], {}),
         ("Mul", [floats(1), floats(1, "float64")], {}),
