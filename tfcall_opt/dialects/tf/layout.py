@@ -52,4 +52,4 @@ def layout_of(op: Attributed) -> Layout | None:
 
 def layout_rank(op: Attributed) -> int:
     """The number of axes that its `data_format` names, or four."""
-    return 5 if op.attribute("data_format") in [layout.data_format(5) for layout in Layout] else 4
+    return 5 if op.attribute("data_format", "NHWC") in [layout.data_format(5) for layout in Layout] else 4
