@@ -90,7 +90,7 @@ def _has_denormal(x):
 
 @numpy.errstate(all="ignore")
 def is_settled(case):
-    """Whether TensorFlow's CPU kernel gives what the op means. docs/folding.md tells users of the others."""
+    """Whether TensorFlow's CPU kernel gives what the op means. docs/ops.md tells users of the others."""
     name, operands, attrs = case.name, operands_of(case), case.attrs
     kinds, first = {x.dtype.kind for x in operands}, operands[0] if operands else None
     if any(_has_denormal(x) for x in operands if _is_float(x)):

@@ -81,11 +81,8 @@ def called(module, arrays):
         return FAILS
 
 
-def computed(case):
-    """By the op's kernel, or else by its decomposition."""
-    module, op = built(case, lambda array: False, lambda array: None)
-    if (kernel := kernel_for(op)) is None:
-        return called(module, operands_of(case))
+def computed(case, op=None):
+    kernel = kernel_for(op or built(case)[1])
     try:
         with numpy.errstate(all="ignore"):
             return kernel(*operands_of(case))

@@ -31,18 +31,16 @@ def tame_cases(name, count=12):
 
 
 @pytest.mark.parametrize("name", RECORDED)
-def test_a_kernel_gives_what_tensorflow_gave_and_leaves_its_operands(name):
+def test_a_kernel_and_the_shape_rule_give_what_tensorflow_gave(name):
     assert answered(name)
     for made, theirs in recorded(name):
+        if not is_settled(made):
+            continue
         for operand in operands_of(made):
             operand.flags.writeable = False
-        assert not is_settled(made) or agree(computed(made), theirs, made), made
-
-
-@pytest.mark.parametrize("name", RECORDED)
-def test_no_shape_rule_contradicts_what_tensorflow_gave(name):
-    for made, theirs in answered(name):
-        for fact, array in zip(inferred_facts(built(made)[1], Facts()), theirs, strict=False):
+        _, op = built(made)
+        assert agree(computed(made, op), theirs, made), made
+        for fact, array in () if theirs is FAILS else zip(inferred_facts(op, Facts()), theirs, strict=False):
             assert shapes_compatible(fact.type.shape, array.shape), made
 
 

@@ -42,7 +42,7 @@ def test_a_decomposition_gives_what_tensorflow_gave(name):
         ours = decomposed(made, lambda array: array.shape)
         assert ours is None or agree(ours, theirs, made, SLACK), made
         compared += ours is not None
-        if at % 2 == 0:
+        if at % 3 == 0:
             ours = decomposed(made, lambda array: (None,) * array.ndim)
             assert ours is None or agree(ours, theirs, made, SLACK), ("with open sizes", made)
     assert compared

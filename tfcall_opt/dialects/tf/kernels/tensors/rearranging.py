@@ -209,7 +209,9 @@ def _roll(x: Array, shifts: Array, axes: Array) -> Array:
 def padded(x: Array, widths: Sequence[tuple[int, int]], value: Array) -> Array:
     """A new array. Each of its elements is written once, but for the corners."""
     result = numpy.empty([size + sum(width) for size, width in zip(x.shape, widths, strict=True)], x.dtype)
-    inside = [slice(before, before + size) for size, (before, _) in zip(x.shape, widths, strict=True)]
+    inside: list[Any] = [
+        slice(before, before + size) for size, (before, _) in zip(x.shape, widths, strict=True)
+    ]
     result[(*inside, ...)] = x
     for axis, part in enumerate(inside):
         for edge in (slice(part.start), slice(part.stop, None)) if any(widths[axis]) else ():
