@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfcall_opt.dialects.tf.patterns.limits import expands_weights
-from tfcall_opt.ir.attributes import DictAttr
+from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import ElementsAttr
 from tfcall_opt.ir.spelling import Attribute
@@ -32,15 +32,15 @@ def evaluate_expression(root: Operation, max_growth: int) -> list[Attribute] | N
         return None
     going = _unused_without(steps)
     freed = sum(stored_bytes(leaf) for leaf in leaves if going.issuperset(leaf.users()))
-    constant = next(iter(leaves.values())).info
+    constant, aside = next(iter(leaves.values())).info, Builder(None, None, root.location)
     known: dict[Value, Attribute] = {leaf: op.attr("value", Attribute) for leaf, op in leaves.items()}
     for step in steps:
         # A copy, outside of the function, on constants of its own.
         operands = [
-            Operation(constant, (), [_type_of(known[x], x)], DictAttr.of({"value": known[x]})).result
+            aside.create(constant, (), [_type_of(known[x], x)], {"value": known[x]}).result
             for x in step.operands
         ]
-        copy = Operation(step.info, operands, step.result_types, step.attrs)
+        copy = aside.create(step.info, operands, step.result_types, step.attrs)
         results = constants_within(copy, budget_for(freed if step is root else read, max_growth))
         copy.discard()
         if results is None:
