@@ -1,8 +1,11 @@
+import json
 import re
+from pathlib import Path
 
 import pytest
 
 import tfcall_opt
+from tfcall_opt.ops.table import row, table_path
 
 POOL = 'ksize = [1, 2, 2, 1], strides = [1, 2, 2, 1], padding = "SAME"'
 CONV = 'Conv2D {strides = [1, 2, 2, 1], padding = "VALID"}'
@@ -184,3 +187,10 @@ def test_sizes_are_not_checked_in_a_branch_that_may_never_run():
     assert "func.call" not in tfcall_opt.optimize(branch, "tf-functional-control-flow-to-regions,inline")
     with pytest.raises(tfcall_opt.OptError, match="the 24 elements"):
         tfcall_opt.parse(caller("LegacyCall {f = @f} | 4x6xf32 -> *xf32"))
+
+
+@pytest.mark.parametrize("table", ["constraints.jsonl", "opdefs.jsonl", "ops.jsonl", "xla_only.jsonl"])
+def test_every_row_of_a_table_is_found_by_its_name(table):
+    rows = dict(map(json.loads, Path(table_path(table)).read_text().splitlines()))
+    assert {name: row(table, name) for name in rows} == rows
+    assert [row(table, name) for name in ("", "tf.Ab", "zzz")] == [None] * 3

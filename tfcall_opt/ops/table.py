@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from bisect import bisect_left
 from functools import cache
 from typing import Any
 
@@ -23,10 +24,17 @@ def _rows(table: str) -> bytes:
 
 
 def row(table: str, name: str) -> Any:
-    """Searching for the few ops of a run is quicker than splitting the table into lines."""
-    rows = _rows(table)
-    start = rows.find(f"[{json.dumps(name)},{{".encode())
-    return None if start < 0 else json.loads(rows[start : rows.index(b"\n", start)].decode())[1]
+    """The lines are sorted. Bisecting for the few ops of a run is quicker than splitting the table."""
+    rows, opening = _rows(table), f"[{json.dumps(name)},".encode()
+
+    def opening_at(offset: int) -> bytes:
+        start = rows.rfind(b"\n", 0, offset) + 1
+        return rows[start : start + len(opening)]
+
+    start = bisect_left(range(len(rows)), opening, key=opening_at)
+    if not rows.startswith(opening, start):
+        return None
+    return json.loads(rows[start : rows.index(b"\n", start)].decode())[1]
 
 
 def op_facts(name: str) -> OpFacts | None:
