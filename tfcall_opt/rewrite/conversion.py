@@ -174,7 +174,7 @@ class _Conversion:
         if any(result.index >= len(values) for result in wanted):
             discard_between(earlier, op)
             raise CannotError(f"its result #{wanted[-1].index} is used")
-        user = Operation(_USER, [values[result.index] for result in wanted])
+        user = Builder(None, None, op.location).create(_USER, [values[result.index] for result in wanted])
         self._active.append(rule)
         try:
             self._legalize_new(self._ordered(ops_between(earlier, op)[::-1]), op)
