@@ -1,13 +1,14 @@
 from __future__ import annotations
 
 from tfcall_opt.dialects.tf.calls import kept_markers
+from tfcall_opt.dialects.tf.compiled import compiled_ops, is_compiled, why_it_needs_xla
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, device_of
 from tfcall_opt.dialects.upstream.func.ops import build_call
 from tfcall_opt.inline.rules import kept_attributes
-from tfcall_opt.ir.attributes import TRUE
 from tfcall_opt.ir.builder import Builder
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.spelling import SymbolRefAttr
+from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.ir.types import FunctionType
 from tfcall_opt.pipeline.base import Pass, option
 
@@ -15,8 +16,8 @@ from tfcall_opt.pipeline.base import Pass, option
 class TfLegalizeCalls(Pass, anchor="func.func"):
     """Turn TensorFlow's calls into func.call where their types are exactly the callee's.
 
-    A func.call has no device or markers, so a call stays if it names a device, or if keep-jit or keep-attr in
-    the same pipeline would keep it. tf._noinline does not apply to a func.call.
+    A func.call has no device or markers, so a call stays if it names a device, if its callee needs XLA, or if
+    keep-jit or keep-attr in the same pipeline would keep it. tf._noinline does not apply to a func.call.
     """
 
     works_on = tuple([call.name for call in LOCAL_CALLS])
@@ -37,6 +38,8 @@ class TfLegalizeCalls(Pass, anchor="func.func"):
                 self.statistics["calls-converted"] += 1
 
     def _is_marked(self, call: Operation, callee: Operation) -> bool:
-        keeps_jit = "_XlaMustCompile" in self.context.analysis(kept_attributes)
-        is_compiled = keeps_jit and callee.attrs.get("tf._XlaMustCompile") is TRUE
-        return is_compiled or bool(kept_markers(call, self.context))
+        if is_compiled(call, callee) and has_body(callee):
+            keeps_jit = "_XlaMustCompile" in self.context.analysis(kept_attributes)
+            if keeps_jit or any(map(why_it_needs_xla, compiled_ops(callee, self.context))):
+                return True
+        return bool(kept_markers(call, self.context))

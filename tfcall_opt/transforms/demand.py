@@ -19,7 +19,7 @@ from tfcall_opt.dialects.tf.control_flow import (
     passed_indices,
 )
 from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, GRAPH, ISLAND, SOURCE, wrapped_op
+from tfcall_opt.dialects.tf.executor.ops import CONTROL, GRAPH, ISLAND, SOURCE, graph_of_function, wrapped_op
 from tfcall_opt.dialects.tf.executor.pruning import is_entry, must_execute
 from tfcall_opt.dialects.tf.inlining import is_inlined_at_run_time
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL
@@ -30,13 +30,6 @@ from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import is_numeric
 from tfcall_opt.ir.symbols import has_body, visibility
 from tfcall_opt.ir.types import TensorType
-
-
-def graph_of_function(function: Operation) -> Operation | None:
-    """The graph that is all of its body."""
-    graph = function.body.first
-    is_all = graph is not None and graph.info is GRAPH and graph.next is function.body.last
-    return graph if is_all else None
 
 
 def can_stand_in(value: Value) -> bool:

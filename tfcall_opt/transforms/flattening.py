@@ -13,8 +13,9 @@ from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
 from tfcall_opt.dialects.tf.patterns.control_flow import resolve_constant_branches
 from tfcall_opt.dialects.tf.patterns.readers import FOR_READERS, replacing_attribute
 from tfcall_opt.inline.decisions import DecisionLog
-from tfcall_opt.inline.rules import Reason
-from tfcall_opt.inline.schedule import InlineOptions, Inliner, Policy
+from tfcall_opt.inline.legality import Policy
+from tfcall_opt.inline.rules import Reason, kept_attributes
+from tfcall_opt.inline.schedule import InlineOptions, Inliner
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.diagnostics import Diagnostic
@@ -80,6 +81,7 @@ def _flatten(
     )
     had_functions = any(map(has_body, functions_in(module)))
     graphs = lift_graphs(module, context) if options.lift_graphs else []
+    context.analysis(kept_attributes).update(options.kept_attributes)
     for launch in module.find("tf_device.launch_func") if "tf_device" in context.dialects else ():
         call_launched_function(launch, context, carried_attributes(launch, context))
     rounds = _inline_all(module, context, options, log)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from tfcall_opt.analysis.callgraph import functions_in
 from tfcall_opt.dialects.tf.executor.lifting import lift, v1_control_flow
-from tfcall_opt.dialects.tf.executor.ops import GRAPH
+from tfcall_opt.dialects.tf.executor.ops import GRAPH, graph_of_function
 from tfcall_opt.dialects.tf.executor.pruning import is_entry, unfetched_nodes
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
 from tfcall_opt.ir.symbols import has_body, visibility
-from tfcall_opt.transforms.demand import graph_of_function
 from tfcall_opt.transforms.unrun import drop_unrun_effects
 
 

@@ -7,7 +7,7 @@ from tfcall_opt.analysis.effects import effects_of
 from tfcall_opt.dialects.tf.control_flow import FUNCTIONAL_FORMS, functions_of
 from tfcall_opt.dialects.tf.executor.islands import identity_island
 from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
-from tfcall_opt.dialects.tf.executor.ops import ISLAND, data_operands, wrapped_op
+from tfcall_opt.dialects.tf.executor.ops import ISLAND, data_operands, graph_of_function, wrapped_op
 from tfcall_opt.dialects.tf.executor.pruning import is_entry, unfetched_nodes
 from tfcall_opt.dialects.tf.ops import build_cast, build_constant
 from tfcall_opt.dialects.tf.state.handles import is_handle
@@ -19,7 +19,7 @@ from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import DenseAttr, DenseStringsAttr, is_numeric
 from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.ir.types import TensorType, element_of
-from tfcall_opt.transforms.demand import Demand, graph_of_function
+from tfcall_opt.transforms.demand import Demand
 
 
 def drop_unrun_effects(module: Operation, context: Context, *, lifts_branches: bool) -> None:

@@ -49,16 +49,18 @@ def compiled_ops(function: Operation, context: Context) -> Iterator[Operation]:
 def why_it_needs_xla(op: Operation) -> str | None:
     """The end of a sentence about the op. None if on a CPU it runs, and gives the same for valid input."""
     definition = definition_of(op.info)
+    if op.name.startswith(("tf.Xla", "tf._Xla")) or (definition and _xla_only(definition.name) == {}):
+        return "runs only under XLA"
     if definition is None or op.info.is_constant:
-        return "runs only under XLA" if op.name.startswith(("tf.Xla", "tf._Xla")) else None
+        return None
     if op.name in _IGNORED_BY_XLA:
         return "does nothing under XLA"
     if draws_from_seed(op):
         return "draws other numbers outside XLA"
     if op.name in _OPEN_ENDED:
         return "may choose another answer outside XLA"
-    lack = _missing_kernel(op, definition) or _missing_geometry(op, definition)
-    return None if lack is None else f"runs only under XLA{lack}"
+    lack = _missing_dtype(op, definition) or _missing_geometry(op, definition)
+    return lack and f"runs only under XLA {lack}"
 
 
 def draws_from_seed(op: Operation) -> bool:
@@ -77,10 +79,8 @@ def _xla_only(name: str) -> dict[str, list[str]] | None:
     return found
 
 
-def _missing_kernel(op: Operation, definition: OpDef) -> str | None:
+def _missing_dtype(op: Operation, definition: OpDef) -> str | None:
     lacking = _xla_only(definition.name)
-    if lacking == {} or definition.name.startswith(("Xla", "_Xla")):
-        return ""
     if lacking is None:
         return None
     groups = operand_groups(op)
@@ -91,28 +91,28 @@ def _missing_kernel(op: Operation, definition: OpDef) -> str | None:
     ]
     typed += zip([argument.type_attr for argument in definition.outputs], op.results, strict=False)
     dtypes = [name for attr, value in typed if (name := dtype_name(value.type)) in lacking.get(attr, ())]
-    return f" on {dtypes[0]}" if dtypes else None
+    return f"on {dtypes[0]}" if dtypes else None
 
 
 def _missing_geometry(op: Operation, definition: OpDef) -> str | None:
     """Of convolutions, pools and the like, CPU kernels know only the usual forms."""
     name, attrs = definition.name, definition.attrs
     if not op.attrs.symbols and any(len(value.type.shape or ()) > _MOST_AXES for value in op.operands):
-        return f" on more than {_MOST_AXES} axes"
+        return f"on more than {_MOST_AXES} axes"
     if "data_format" not in attrs or name.startswith("BiasAdd"):
         return None
     if layout_of(op) is not Layout.CHANNELS_LAST:
-        return " with its channels first"
+        return "with its channels first"
     dilations, strides, window = [
         op.attribute(key, ()) if key in attrs else () for key in ("dilations", "strides", "ksize")
     ]
     if {*dilations} - {1} and name != "Conv2D":
-        return " with dilations"
+        return "with dilations"
     if {*strides[:1], *strides[-1:], *window[:1], *window[-1:]} - {1}:
-        return " along the batch or the channels"
+        return "along the batch or the channels"
     if name.startswith("Depthwise") and len({*strides[1:-1]}) > 1:
-        return " with unequal strides"
-    return " with groups" if name.startswith("Conv") and name != "Conv2D" and _may_have_groups(op) else None
+        return "with unequal strides"
+    return "with groups" if name.startswith("Conv") and name != "Conv2D" and _may_have_groups(op) else None
 
 
 def _may_have_groups(convolution: Operation) -> bool:

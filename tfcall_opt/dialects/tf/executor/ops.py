@@ -39,3 +39,10 @@ def wrapped_op(island: Operation) -> Operation | None:
     body = island.regions[0].blocks[0]
     only, end = body.first, body.last
     return only if only and end and only.next is end and only.results == end.operands else None
+
+
+def graph_of_function(function: Operation) -> Operation | None:
+    """The graph that is all of its body."""
+    graph = function.body.first
+    is_all = graph is not None and graph.info is GRAPH and graph.next is function.body.last
+    return graph if is_all else None

@@ -5,9 +5,19 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
-from tfcall_opt.analysis.effects import Effects
+from tfcall_opt.analysis.effects import Effects, effects_of
+from tfcall_opt.dialects.tf.control_flow import functions_of
 from tfcall_opt.dialects.tf.executor.edges import EffectOrder, may_be_expanded
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, GRAPH, ISLAND, SINK, SOURCE, TOKEN, wrapped_op
+from tfcall_opt.dialects.tf.executor.ops import (
+    CONTROL,
+    GRAPH,
+    ISLAND,
+    SINK,
+    SOURCE,
+    TOKEN,
+    graph_of_function,
+    wrapped_op,
+)
 from tfcall_opt.dialects.tf.ops import CAST
 from tfcall_opt.dialects.tf.patterns.readers import overwritten_operands
 from tfcall_opt.dialects.tf.signatures import NAME
@@ -32,6 +42,7 @@ from tfcall_opt.formats.tensorflow.write.nodes import (
 )
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Block, Operation, Value
+from tfcall_opt.ir.symbols import has_body
 from tfcall_opt.ir.types import element_of
 from tfcall_opt.transforms.unused import unused_ops
 
@@ -172,7 +183,7 @@ class Emitter:
         node = Node(constant.kind, [], constant.types, constant.location, constant.name, Claim.MADE_UP)
         return self.add(node)
 
-    def _graph(self, graph: Operation) -> list[Node]:
+    def _graph(self, graph: Operation, *, is_in_sequence: bool = False) -> list[Node]:
         """Gives the nodes whose control tokens it fetches."""
         *members, fetch = graph.body.ops()
         start = len(self.nodes)
@@ -188,6 +199,8 @@ class Emitter:
                 node.controls = controls
                 self._controls.update({value: [node] for value in member.results if value not in self.ports})
             elif only := wrapped_op(member):
+                if self._lost_its_edges(only, is_in_sequence):
+                    controls = [self._after_all(only.operands, controls, member)]
                 node = self._node(only)
                 node.controls, self._controls[member.results[-1]] = controls, [node]
                 self.ports.update({value: (node, value.index) for value in member.results[:-1]})
@@ -198,6 +211,17 @@ class Emitter:
         self.ports.update({result: self.ports[fetch.operands[result.index]] for result in graph.results})
         return self._awaited(fetch.operands)
 
+    def _lost_its_edges(self, op: Operation, is_in_sequence: bool) -> bool:
+        """Whether its functions have effects that may have waited for an operand, before they were lifted."""
+        functions = functions_of(op, self._context.symbols) if op.attrs.symbols else []
+        is_lifted = any(has_body(function) and not graph_of_function(function) for function in functions)
+        return bool(functions) and (is_lifted or is_in_sequence) and effects_of(op, self._context).may_read
+
+    def _after_all(self, values: Iterable[Value], controls: list[Node], op: Operation) -> Node:
+        ports = [self.ports[value] for value in values]
+        anchors = [self._anchor(port, op) for port in ports if not is_free_constant(port[0])]
+        return self.add(no_op([*controls, *anchors], op.location))
+
     def _awaited(self, values: Iterable[Value]) -> list[Node]:
         return [node for value in values if value.type is CONTROL for node in self._controls[value]]
 
@@ -207,7 +231,10 @@ class Emitter:
         ending = self._sequence(body)
         inner, self.nodes[start:] = self.nodes[start:], []
         yielded = [self.ports[value] for value in body.terminator.operands]
-        if has_frames:
+        if (ending.writes or ending.reads) and (taken := island.regions[0].captured_values()):
+            # As a node, it would not have begun without them.
+            controls = [self._after_all(taken, controls, island)]
+        elif has_frames:
             ports = [self.ports[value] for value in island.regions[0].captured_values()]
             captured = dict.fromkeys([port for port in ports if not is_free_constant(port[0])])
             own = {*inner}
@@ -235,8 +262,11 @@ class Emitter:
         return self.add(node)
 
     def _anchor(self, port: Port, op: Operation) -> Node:
-        """A node that is dead when this output is. A Switch is not: one of its outputs always lives."""
-        if port[0].kind.op not in _SWITCHES:
+        """A node that runs once this output is there, and is dead when it is.
+
+        One output of a Switch always lives, and a call may be over before its results are.
+        """
+        if port[0].kind.op not in _SWITCHES and not port[0].kind.attrs.symbols:
             return port[0]
         if port not in self._anchors:
             self._anchors[port] = self._relay(port, op)
@@ -250,12 +280,14 @@ class Emitter:
     def gate(self, nodes: Sequence[Node], gate: list[Node], *, spares_state: bool) -> set[Node]:
         """Let none of `nodes` run before `gate`. Gives those that wait for it."""
         inside: set[Node] = set()
+        has_loops = any(node.kind.op in BACK_EDGES for node in nodes)
         for node in nodes:
             if spares_state and not node.sources() and (node.kind.op == "Const" or owns_state(node.kind.op)):
                 continue
             sources = node.sources()
             # A function's nodes wait for the control edges of its call, and not for all its inputs.
-            if (inside.isdisjoint(sources) or node.kind.attrs.symbols) and node.kind.op not in BACK_EDGES:
+            is_call = bool(node.kind.attrs.symbols) and not has_loops
+            if (is_call or inside.isdisjoint(sources)) and node.kind.op not in BACK_EDGES:
                 node.controls = [*node.controls, *[other for other in gate if other not in sources]]
             inside.add(node)
         return inside
@@ -264,7 +296,7 @@ class Emitter:
         """Gives the nodes with which its effects end."""
         gate = self._joined(controls, graph)
         start = len(self.nodes)
-        fetched = self._graph(graph)
+        fetched = self._graph(graph, is_in_sequence=True)
         if gate:
             self.gate(self.nodes[start:], gate, spares_state=True)
         results = graph.results if effects.may_read else ()
