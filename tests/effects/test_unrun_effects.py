@@ -114,3 +114,20 @@ def test_a_loop_does_not_check_a_value_that_nothing_needs():
     module = parse(served(body, more + guarded("f", "%x: $F, %other: $F")))
     module.run("flatten")
     assert answers(module, -1) == [-8]
+
+
+def test_a_call_runs_its_control_results_without_an_edge_from_it():
+    """A session does not expand such a call."""
+    tail = "%time, %c4 = node @Timestamp() : () -> tensor<f64>\n fetch %twice, %safe, %checked : $F, $F, $C"
+    body = f"%y = graph {{ %a:3 = node {call('a').partition('= ')[2]} fetch %a#0 : $F }}"
+    module = parse(served(body, guarded("f", tail=tail)))
+    module.run("flatten")
+    assert answers(module, 1, -1) == [2, None]
+
+
+def test_a_function_that_runs_whole_keeps_an_effect_that_no_fetch_needs():
+    tail = V1_TAIL.replace("Switch %safe", "Switch %x")
+    body = "%a:2 = @LegacyCall(%x) {f = @f} : ($F) -> ($F, $F)\n%y = @AddV2(%a#0, %a#1) : ($F, $F) -> $F"
+    module = parse(served(body, guarded("f", tail=tail)))
+    module.run("simplify")
+    assert answers(module, 1, -1) == [3, None]

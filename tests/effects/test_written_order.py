@@ -241,3 +241,48 @@ def test_a_lifted_function_still_waits_for_the_operands_of_its_node(tmp_path):
     proto = meta_graph(tmp_path / "model").graph_def
     [gate] = [name[1:] for name in by_name(proto)["If"].input if name[0] == "^"]
     assert "AssignVariableOp" in ancestors(proto, gate)
+
+
+def test_an_inlined_body_still_waits_for_the_operands_of_its_node(tmp_path):
+    body = f"""%y = graph {{
+      %stored = node @AssignVariableOp(%v, %x) : ($H, $F) -> ()
+      %after, %c0 = node(%stored) @Identity(%x) : ($F) -> $F
+      %sum, %c1 = tf_executor.island {{
+        {READ}
+        %both = @AddV2(%after, %now) : ($F, $F) -> $F
+        tf_executor.yield %both : $F
+      }}
+      fetch %sum : $F
+    }}"""
+    parse(served(body)).save(tmp_path / "model", emit="saved-model")
+    assert "AssignVariableOp" in ancestors(meta_graph(tmp_path / "model").graph_def, "ReadVariableOp")
+
+
+def test_a_call_in_a_v1_loop_gets_no_edge_from_outside_the_loop(tmp_path):
+    """TensorFlow refuses a node with inputs from two frames."""
+    body = f"""{COUNT}
+    %y = graph {{
+      %start, %c0 = Enter %x frame "loop" : $F
+      %cell, %c1 = Enter %v frame "loop" constant : $H
+      %next, %token, %c2 = NextIteration.Source : $F
+      %now, %index, %c3 = Merge %start, %next : $F
+      %more, %c4 = node @IsNan(%now) : ($F) -> $B
+      %go, %c5 = LoopCond %more : $B
+      %last, %on, %c6 = Switch %now, %go : $F
+      %seen, %c7 = node @PartitionedCall(%on, %cell) {{f = @acting}} : ($F, $H) -> $F
+      NextIteration.Sink[%token] %seen : $F
+      %out, %c8 = Exit %last : $F
+      fetch %out : $F
+    }}"""
+    parse(served(body, acting(READ, "%now"))).save(tmp_path / "model", emit="saved-model")
+    proto = meta_graph(tmp_path / "model").graph_def
+    waiting = [target for source, target in control_edges(proto) if source == "AssignAddVariableOp"]
+    assert "Enter" in waiting and "PartitionedCall" not in waiting
+
+
+def test_a_tensor_array_is_not_written_before_an_earlier_look_at_it(tmp_path):
+    proto = array_graph("write")
+    proto.node.append(node("length", "TensorArraySizeV3", "array", "array:1"))
+    by_name(proto)["write"].input.append("^length")
+    flat = as_graphdef(load_graph(tmp_path, proto, outputs="y,length"), tmp_path, "flatten")
+    assert "TensorArraySizeV3" in [each.op for each in ancestors(flat, "write").values()]
