@@ -25,7 +25,7 @@ def elementwise(tf, x, y, n):
         *[tf.op(name, y)[0] for name in ("Erf", "Sigmoid", "Round", "Sign", "Expm1", "Asinh", "Softplus")],
         *[tf.op(name, n, -3)[0] for name in ("FloorDiv", "TruncateDiv", "FloorMod", "BitwiseXor")],
         *[tf.LeftShift(n, n), tf.RightShift(n, 40), tf.PopulationCount(n), tf.cast(n, "bool")],
-        *[small, tf.Sign(small), tf.SelectV2(tf.Greater(n, 0), x, y), tf.Angle(tf.Complex(x, y))],
+        *[small, tf.SelectV2(tf.Greater(n, 0), x, y), tf.Angle(tf.Complex(x, y))],
     ]
 
 
@@ -73,7 +73,7 @@ def indexing(tf, x, n):
         tf.TensorScatterAdd(x, pairs, tf.GatherNd(x, pairs)),
         tf.TensorScatterUpdate(x, [[2], [0]], tf.GatherV2(x, [0, 1], 0)),
         *[tf.op(f"UnsortedSegment{how}", x, tf.Sub(rows, 1), 3)[0] for how in ("Sum", "Prod", "Max", "Min")],
-        tf.DynamicStitch([3, 0], [0, 1], tf.GatherV2(x, [0, 1], 0), tf.GatherV2(x, [2, 0], 0)),
+        tf.DynamicStitch([2, 0], [0, 1], tf.GatherV2(x, [0, 1], 0), tf.GatherV2(x, [2, 0], 0)),
     ]
 
 

@@ -21,7 +21,7 @@ _DIRECT = _table(
     """AddV2:add Sub:subtract Mul:multiply RealDiv:divide TruncateMod:remainder Pow:power Maximum Minimum
     Atan2 LogicalAnd:and LogicalOr:or LogicalNot:not BitwiseAnd:and BitwiseOr:or BitwiseXor:xor Invert:not
     Neg:negate Exp:exponential Expm1:exponential_minus_one Log Log1p:log_plus_one Sqrt Rsqrt Sigmoid:logistic
-    Sin:sine Cos:cosine Tan Tanh Floor Ceil ComplexAbs:abs Real Imag Complex IsFinite:is_finite"""
+    Sin:sine Cos:cosine Tan Tanh Floor Ceil Sign ComplexAbs:abs Real Imag Complex IsFinite:is_finite"""
 ) | _table(
     """Acos Acosh Asin Asinh Atan Atanh Sinh Cosh Erf Erfc Erfinv:erf_inv Lgamma Digamma Polygamma Zeta
     BesselI1e:bessel_i1e NextAfter:next_after""",
@@ -58,11 +58,6 @@ def select(hlo: Hlo, condition: Value, x: Value, y: Value) -> Value:
 @lower("Abs")
 def magnitude(hlo: Hlo, x: Value) -> Value:
     return x if _is_unsigned(x) else hlo.elementwise("abs", x)
-
-
-@lower("Sign")
-def sign(hlo: Hlo, x: Value) -> Value:
-    return hlo.minimum(x, 1) if _is_unsigned(x) else hlo.sign(x)
 
 
 @lower("Round")
