@@ -11,6 +11,7 @@ from tfcall_opt.lowering.stablehlo.formulas import Axis, bounds, of_atom, substi
 # Each with its meaning on numbers.
 FUNCTIONS = [
     *[(each, each) for each in (operator.add, operator.sub, operator.mul, operator.floordiv, operator.mod)],
+    (formulas.towards_zero, lambda x, y: abs(x) // abs(y) * (1 if x * y > 0 else -1)),
     (formulas.maximum, max),
     (formulas.minimum, min),
     (formulas.is_less, operator.lt),
@@ -27,7 +28,7 @@ def test_random_arithmetic(seed):
         pairs += [(number, number) for number in dice.sample(range(-4, 7), 3)]
         for _ in range(8):
             (symbolic, plain), (a, x), (b, y) = dice.choice(FUNCTIONS), dice.choice(pairs), dice.choice(pairs)
-            if y or plain not in (operator.floordiv, operator.mod):
+            if y or symbolic not in (operator.floordiv, operator.mod, formulas.towards_zero):
                 formula, number = symbolic(a, b), int(plain(x, y))
                 assert substituted(formula, sizes.get) == number
                 assert bounds(formula)[0] <= number <= bounds(formula)[1]

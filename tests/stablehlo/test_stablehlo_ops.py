@@ -161,6 +161,16 @@ def test_an_open_size_may_be_one_or_zero():
     assert_runs_alike(traced(program, requests[0], is_open=True), *requests)
 
 
+def test_a_size_may_be_scaled_as_a_float_where_that_is_exact():
+    def program(tf, x):
+        single, double = (tf.cast(tf.Size(x), dtype) for dtype in ("float32", "float64"))
+        margin = tf.RealDiv(tf.Sub(double, tf.Mul(double, 0.375)), 2)
+        sizes = [tf.Mul(single, 0.5), tf.Ceil(tf.RealDiv(single, 3)), margin]
+        return [tf.Fill([tf.cast(size, "int32") for size in sizes], 1.0)]
+
+    assert_runs_alike(traced(program, [floats(1)], is_open=True), [floats(7)], [floats(48)])
+
+
 def test_random_numbers_are_drawn_for_each_op():
     def program(tf, x):
         return [
@@ -252,9 +262,11 @@ def test_xla_ops_become_their_counterparts():
         (lambda tf, x, n: [tf.StridedSlice(x, [0], [n], [1])], "the size of its result depends on data"),
         (lambda tf, x, n: [tf.Squeeze(x)], "the rank of its result depends on which open sizes are 1"),
         (lambda tf, x, n: [tf.Sum(x, n)], "its axis depends on data"),
-        # StableHLO's refinement computes with no floats.
+        # This rounds, and StableHLO's refinement computes with no floats.
         (
-            lambda tf, x, n: [tf.Fill([tf.cast(tf.Mul(tf.cast(tf.Size(x), x), 0.7), n)], 1.0)],
+            lambda tf, x, n: [
+                tf.Fill([tf.cast(tf.Mul(tf.cast(tf.Minimum(tf.Size(x), 99), x), 0.7), n)], 1.0)
+            ],
             "depends on data",
         ),
     ],

@@ -8,6 +8,7 @@ from functools import cache
 from importlib import import_module
 
 from tfcall_opt.dialects.tf.executor.ops import GRAPH
+from tfcall_opt.dialects.tf.shapes.lattice import is_variant
 from tfcall_opt.dialects.tf.state.variables import ASSIGNMENTS, READERS, VARIABLE_OPS
 from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.context import Context, context_of
@@ -141,7 +142,7 @@ def _is_about_variable(op: Operation) -> bool:
 
 
 def _explained(leftovers: list[Leftover]) -> list[Leftover]:
-    """Without the ops that stay only because an earlier one hides their operands' ranks or sizes."""
+    """Without the ops that stay only because an earlier one hides their operands' ranks or lists."""
     stuck, found = {leftover.op for leftover in leftovers}, []
     for op, reason in leftovers:
         lacking = [
@@ -151,6 +152,6 @@ def _explained(leftovers: list[Leftover]) -> list[Leftover]:
         ]
         if lacking and "variants" not in lacking[0]:
             found.append(Leftover(op, lacking[0]))
-        elif not any(x.op in stuck and x.type.shape is None for x in op.operands):
+        elif not any(x.op in stuck and (x.type.shape is None or is_variant(x.type)) for x in op.operands):
             found.append(Leftover(op, reason))
     return [leftover for leftover in found if not leftover.op.info.is_constant] or leftovers

@@ -12,7 +12,16 @@ from tfcall_opt.dialects.tf.kernels.lookup import KernelError, kernel_for
 from tfcall_opt.ir.core import Value
 from tfcall_opt.ir.elements import ElementsAttr
 from tfcall_opt.ir.types import F32, F64, I1, element_of
-from tfcall_opt.lowering.stablehlo.formulas import Dim, chosen, is_equal, is_less, maximum, minimum, quotient
+from tfcall_opt.lowering.stablehlo.formulas import (
+    Dim,
+    chosen,
+    is_equal,
+    is_less,
+    maximum,
+    minimum,
+    quotient,
+    towards_zero,
+)
 from tfcall_opt.lowering.stablehlo.measures import (
     INDEX_TYPES,
     MOST_ELEMENTS,
@@ -21,6 +30,7 @@ from tfcall_opt.lowering.stablehlo.measures import (
     is_complete,
 )
 from tfcall_opt.lowering.stablehlo.operators import Hlo, complaint_about, lower
+from tfcall_opt.lowering.stablehlo.scaling import whole_parts
 from tfcall_opt.rewrite.conversion import Rules
 from tfcall_opt.rewrite.expressions import CannotError, need
 from tfcall_opt.transforms.decompose.arithmetic import is_float
@@ -28,11 +38,6 @@ from tfcall_opt.transforms.folding.constants import evaluate
 from tfcall_opt.transforms.folding.foldable import FOLDABLE
 
 counting = Rules(Hlo)
-
-
-def _towards_zero(dividend: Dim, divisor: Dim) -> Dim:
-    dividend_sign, divisor_sign = (1 - 2 * is_less(dim, 0) for dim in (dividend, divisor))
-    return quotient(dividend * dividend_sign, divisor * divisor_sign) * dividend_sign * divisor_sign
 
 
 _ARITHMETIC: dict[str, Callable[..., Dim]] = {
@@ -43,8 +48,8 @@ _ARITHMETIC: dict[str, Callable[..., Dim]] = {
     "Abs": lambda x: maximum(x, -x),
     "FloorDiv": quotient,
     "FloorMod": operator.mod,
-    "Div TruncateDiv": _towards_zero,
-    "Mod TruncateMod": lambda x, y: x - _towards_zero(x, y) * y,
+    "Div TruncateDiv": towards_zero,
+    "Mod TruncateMod": lambda x, y: x - towards_zero(x, y) * y,
     "Maximum LogicalOr": maximum,
     "Minimum": minimum,
     "LogicalNot": lambda x: 1 - x,
@@ -94,7 +99,7 @@ def on_constants(hlo: Hlo, *operands: Value) -> list[Value] | None:
 
 
 def _known(hlo: Hlo, x: Value) -> Elements:
-    """A float that holds a size is only ever cast, since other ops would round."""
+    """Of integers or truth values, since floats would round."""
     elements = hlo.measures.elements(x)
     if elements is None or not is_complete(elements) or element_of(x.type) not in (*INDEX_TYPES, I1):
         raise CannotError("")
@@ -137,6 +142,8 @@ def reduction(hlo: Hlo, x: Value, axes: Value, *, keep_dims: bool) -> Value | No
 
 @counting("Cast")
 def cast(hlo: Hlo, x: Value) -> Value | None:
+    if hlo.element in INDEX_TYPES and x.constant() is None and (dims := whole_parts(x, hlo.measures)):
+        return _given(hlo, as_elements(dims, [size or 0 for size in x.type.shape or ()]))
     elements, floats = hlo.measures.elements(x), (F32, F64)
     usable = {*INDEX_TYPES, I1, *floats}
     if elements is None or not is_complete(elements) or not usable >= {hlo.element, element_of(x.type)}:

@@ -209,6 +209,12 @@ def ceiling(dividend: Dim, divisor: int) -> Dim:
     return quotient(dividend + (divisor - 1), divisor)
 
 
+def towards_zero(dividend: Dim, divisor: Dim) -> Dim:
+    """The quotient as C rounds it."""
+    dividend_sign, divisor_sign = (1 - 2 * is_less(dim, 0) for dim in (dividend, divisor))
+    return quotient(dividend * dividend_sign, divisor * divisor_sign) * dividend_sign * divisor_sign
+
+
 def product(dims: Iterable[Dim]) -> Dim:
     result: Dim = 1
     for dim in dims:
