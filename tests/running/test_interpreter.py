@@ -226,3 +226,13 @@ def test_an_expanded_loop_carries_only_what_is_needed(is_lowered, returned):
     is_pruned = (is_lowered, returned) == ("true", "y")
     with nullcontext() if is_pruned else pytest.raises(tfcall_opt.OptError, match="Reshape"):
         assert tfcall_opt.parse(main + test + body).call({"input_0": 3})["output_0"] == 12
+
+
+def test_an_island_of_several_ops_runs_as_a_whole():
+    strict = function("strict(x: f32)", "no = false : i1", "Assert(no, x)", "return x")
+    call = f"y = StatefulPartitionedCall(x) {{{CALL}, f = @strict}} : f32"
+    main = function("main(x: f32)", call.replace("@strict", "@outer"), "return x")
+    module = tfcall_opt.parse(main + function("outer(x: f32)", call, "z = Neg(x) : f32", "return z") + strict)
+    module.run("tf-functional-to-executor-conversion")
+    with pytest.raises(tfcall_opt.OptError, match="does not hold"):
+        module.call({"input_0": 3})

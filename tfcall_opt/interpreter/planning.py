@@ -103,6 +103,11 @@ def _runs_bodies(op: Operation) -> bool:
     return op.name in _HOLDERS or op.name in control_flow.CONTROL_FLOW or is_call(op)
 
 
+def _is_node(island: Operation) -> bool:
+    *ops, end = island.body.ops()
+    return len(ops) == 1 and all(value.op is ops[0] for value in end.operands)
+
+
 def _listing(missing: Mapping[Operation, str]) -> OptError:
     counts = Counter([op.name for op in missing])
     examples = sorted({op.name: op for op in missing}.items())
@@ -241,10 +246,16 @@ class _BlockPlanner:
             if self._may_be_dead
             else None
         )
-        if self._manner.runs_all:
-            effects = self._planner.effects
-            acting = self._ports_of([n.results[-1] for n in nodes if n.info is ISLAND and effects.has_any(n)])
-            controls += [port for port in acting if not (loops and loops.is_inside(port[0]))]
+        # An island that is more than a node runs as a whole, so fetching from it asks for its effects.
+        fetched = {value.op for value in fetch.operands}
+        acting = [
+            self._ports[node.results[-1]]
+            for node in nodes
+            if node.info is ISLAND
+            and (self._manner.runs_all or (node in fetched and not _is_node(node)))
+            and self._planner.effects.has_any(node)
+        ]
+        controls += [port for port in acting if not (loops and loops.is_inside(port[0]))]
         if loops:
             loops.close([*results, *controls])
         return results, controls
@@ -256,7 +267,7 @@ class _BlockPlanner:
         """In a model each op is a node, so an op of an island runs unless an input of its own is dead."""
         *ops, end = island.body.ops()
         controls = self._controls(island)
-        if len(ops) == 1 and all(value.op is ops[0] for value in end.operands):
+        if _is_node(island):
             control = self._op(ops[0], controls, ())
             results = self._ports_of(end.operands)
         else:
