@@ -70,6 +70,7 @@ def test_exact_folding_agrees_bit_for_bit_and_nothing_raises(name):
             {"align_corners": True},
             floats([[[[1], [2], [2]]]]),
         ),
+        ("FakeQuantWithMinMaxArgs", [floats([0.5, 2.5])], {"min": 0.0, "max": 255.0}, floats([1, 3])),
         # Flushed or not, a denormal weight stays negligible.
         ("Mul", [floats([1e-40, 1]), floats(2)], {}, floats([1e-40, 1]) * 2),
     ],

@@ -173,3 +173,8 @@ def test_an_expression_makes_no_second_copy_of_weights_that_stay():
 
     assert left_after_folding(tied) == ["MatMul", "Mul"]
     assert left_after_folding(shared_step) == ["Square", "AddV2"]
+
+
+def test_an_expression_keeps_the_simulated_quantization_of_weights():
+    left = left_after_folding(lambda op, weights, x: [op("Neg", op("FakeQuantWithMinMaxArgs", weights))])
+    assert left == ["FakeQuantWithMinMaxArgs", "Neg"]

@@ -118,6 +118,17 @@ def _suppress_each_class(d):
     return [*operands, *map(ints, d.sizes(2)), floats(0.23), floats(0.3)], d.flags("pad_per_class clip_boxes")
 
 
+@makes("StatelessSampleDistortedBoundingBox")
+def _random_crop(d):
+    boxes = numpy.sort(d.between(0, 1, [1, d.randint(0, 2), 4], "float32"))
+    operands = [ints([*d.sizes(2, 60), 3]), boxes, floats(d.choice([0.1, 0.9])), d.tensor([2], "int32")]
+    attrs = {
+        "aspect_ratio_range": d.choice([[0.75, 1.33], [0.3, 3.0]]),
+        "area_range": [d.choice([0.05, 0.5]), 0.9],
+    }
+    return operands, attrs | {"max_attempts": d.choice([2, 100]), "use_image_if_no_bounding_boxes": d.flag()}
+
+
 @makes("RGBToHSV HSVToRGB AdjustHue AdjustSaturation AdjustContrastv2")
 def _colours(d):
     shape = [*d.sizes(d.randint(2, 3), 2), 3]

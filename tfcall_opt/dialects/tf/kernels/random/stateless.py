@@ -10,6 +10,7 @@ import numpy
 from tfcall_opt.dialects.tf.geometry import require
 from tfcall_opt.dialects.tf.kernels.base import Array, DType, kernel, scalar, sizes, vector
 from tfcall_opt.dialects.tf.kernels.random import philox
+from tfcall_opt.dialects.tf.kernels.random.crops import random_crop
 from tfcall_opt.dialects.tf.kernels.random.philox import Philox
 
 _PHILOX, _AUTOMATIC = 1, 3
@@ -58,6 +59,22 @@ def _draw_gamma(shape: Array, *operands: Array) -> Array:
 @kernel("StatelessMultinomial")
 def _draw_classes(logits: Array, count: Array, seed: Array) -> Array:
     return philox.categorical(_generator(seed), logits, scalar(count))
+
+
+@kernel("StatelessSampleDistortedBoundingBox")
+def _draw_crop(
+    size: Array,
+    boxes: Array,
+    coverage: Array,
+    seed: Array,
+    *,
+    aspect_ratio_range: list[float],
+    area_range: list[float],
+    max_attempts: int,
+    use_image_if_no_bounding_boxes: bool,
+) -> list[Array]:
+    settings = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
+    return random_crop(_generator(seed), size, boxes, scalar(coverage), *settings)
 
 
 @kernel("StatelessShuffle", moves=True)
