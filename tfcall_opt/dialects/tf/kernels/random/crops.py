@@ -21,7 +21,7 @@ def _sides(words: Iterator[int], whole: Sequence[int], ratios: Array, areas: Arr
     ratio = _F32(next(words) % 2**23 / 2**23) * (ratios[1] - ratios[0]) + ratios[0]
 
     def width(height: int) -> int:
-        return round(_F32(height) * ratio)
+        return round(float(_F32(height) * ratio))
 
     least, most = (round(numpy.sqrt(area / ratio)) for area in areas)
     if width(most) > whole[1]:
