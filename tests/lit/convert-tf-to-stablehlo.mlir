@@ -28,9 +28,9 @@ func.func @main(%x: tensor<?x6xf32>) -> tensor<*xf32> {
 
 // Calls with the same fixed sizes share their function.
 // CHECK-LABEL: func.func @main(%arg0: tensor<4xf32>
-// CHECK-NEXT: call @[[KEPT:.*]](%arg0)
-// CHECK-NEXT: call @[[KEPT]](%0)
-// CHECK: func.func private @[[KEPT]]
+// CHECK-NEXT: call @kept(%arg0)
+// CHECK-NEXT: call @kept(%0)
+// CHECK: func.func private @kept(
 // CHECK-NEXT: chlo.erf
 // CHECK-NOT: func.func private
 func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {

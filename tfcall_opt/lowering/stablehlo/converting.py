@@ -62,6 +62,7 @@ def convert_to_stablehlo(
         flatten=flatten,
     )
     leftovers: list[Leftover] = []
+    calls: dict[Operation, str] = {}
     for function in dict.fromkeys(signatures.values()):
         if len(function.regions[0].blocks) > 1:
             raise OptError(f"a function of several blocks cannot be converted to {TARGET}", function.location)
@@ -69,7 +70,7 @@ def convert_to_stablehlo(
             interface.check_ranks(function)
         interface.store_quantized_ends(function)
         settings = Settings(
-            Measures(function), _convert_block, _convert_function, (function.regions[0],), {}, set(), {}
+            Measures(function), _convert_block, _convert_function, (function.regions[0],), {}, calls, {}
         )
         leftovers += _convert_body(function, settings)
     variables = [outcome for outcome in findings.variables if outcome.reason and state == REFUSE]
@@ -80,6 +81,8 @@ def convert_to_stablehlo(
             interface.check_types(function)
     context.forget_analyses()
     interface.publish(module, signatures, findings.carried, context, keeps_rest=bool(leftovers or variables))
+    context.forget_analyses()
+    interface.restore_names(module, calls, context)
     context.forget_analyses()
 
 
@@ -114,13 +117,12 @@ def _convert_body(function: Operation, settings: Settings) -> list[Leftover]:
     ]
 
 
-def _convert_function(function: Operation, outer: Settings) -> tuple[Callee, list[Leftover]]:
+def _convert_function(function: Operation, outer: Settings) -> Callee | None:
     measures = Measures(function)
-    leftovers = _convert_body(function, outer._replace(measures=measures))
-    if leftovers:
-        return Callee(function, (), ()), leftovers
+    if _convert_body(function, outer._replace(measures=measures)):
+        return None
     sides = function.body.arguments, function.body.terminator.operands
-    return Callee(function, *[[*map(measures.shape, values)] for values in sides]), []
+    return Callee(function, *[[*map(measures.shape, values)] for values in sides])
 
 
 def _refusal(

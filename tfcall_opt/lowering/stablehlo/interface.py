@@ -100,6 +100,15 @@ def publish(
     _rename(module, {function: "main" if key == default else key for key, function in functions.items()})
 
 
+def restore_names(module: Operation, calls: Mapping[Operation, str], context: Context) -> None:
+    """The first converted copy of a function takes the name of its original, if that is gone."""
+    symbols, firsts = context.symbols, dict[str, Operation]()
+    for call, name in calls.items():
+        if call.block and name not in symbols.table(module).symbols and (callee := symbols.callee(call)):
+            firsts.setdefault(name, callee)
+    _rename(module, {callee: name for name, callee in firsts.items()})
+
+
 def _name_ends(function: Operation, firsts: Mapping[str, Attribute | None], keeps_rest: bool) -> None:
     keys, body = keys_of(function), function.body
     names = dict(zip(fed_arguments(function), keys.inputs, strict=True))

@@ -37,13 +37,14 @@ class Settings(NamedTuple):
     measures: Measures
     # Converts a region that a rule has filled, or a whole function.
     convert_block: Callable[[Block, Settings], list[Leftover]]
-    convert_function: Callable[[Operation, Settings], tuple[Callee, list[Leftover]]]
+    convert_function: Callable[[Operation, Settings], Callee | None]
     # The bodies that are being converted, outermost first.
     around: tuple[Region, ...]
-    # By the original and its arguments' types, where those are fixed.
-    callees: dict[tuple[Region, tuple[Type, ...]], Callee]
-    # The calls of functions that are converted.
-    calls: set[Operation]
+    # By the original and its arguments' types. None if it cannot be converted on its own.
+    callees: dict[tuple[Region, tuple[Type, ...]], Callee | None]
+    # The calls of converted functions, each with the name of the original.
+    calls: dict[Operation, str]
+    # An op of each kind that the builder has checked.
     checked: dict[Hashable, Operation]
 
 
