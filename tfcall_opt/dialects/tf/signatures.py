@@ -82,7 +82,7 @@ def choose_signatures(
     if only_one and len(chosen) > 1:
         if wanted or DEFAULT_SIGNATURE not in keys:
             raise OptError(
-                f"the result holds one signature; choose among {listing(chosen)} with --signature", blamed
+                f"only one signature can be taken; choose among {listing(chosen)} with --signature", blamed
             )
         return [DEFAULT_SIGNATURE]
     return chosen
