@@ -1,4 +1,4 @@
-"""What the interpreter makes of control flow and state. Each expected value is worked out by hand."""
+"""What the interpreter makes of control flow and state."""
 
 import tracemalloc
 from contextlib import nullcontext
@@ -236,3 +236,12 @@ def test_an_island_of_several_ops_runs_as_a_whole():
     module.run("tf-functional-to-executor-conversion")
     with pytest.raises(tfcall_opt.OptError, match="does not hold"):
         module.call({"input_0": 3})
+
+
+def test_a_seeded_crop_is_the_one_that_tensorflow_draws():
+    lines = ["size = [40, 50, 3] : 3xi32", "box = [[[0.1, 0.2, 0.7, 0.9]]] : 1x1x4xf32", "part = 0.3 : f32"]
+    crop = "a, b, c = SampleDistortedBoundingBoxV2(size, box, part) {seed = 5, seed2 = 7}"
+    assert run(*lines, f"{crop} : 3xi32, 3xi32, 1x1x4xf32", "y = Pack(a, b) : 2x3xi32") == [
+        [13, 20, 0],
+        [18, 18, -1],
+    ]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy
 
 from tfcall_opt.dialects.tf.kernels.random import philox
+from tfcall_opt.dialects.tf.kernels.random.crops import random_crop
 from tfcall_opt.dialects.tf.kernels.random.philox import WORDS_PER_ELEMENT, Philox
 from tfcall_opt.interpreter.state.base import Site, runs
 from tfcall_opt.interpreter.values import Array, demand, integer
@@ -17,8 +18,9 @@ _FLOATS = {
     "RandomStandardNormal": philox.normal,
     "TruncatedNormal": philox.truncated_normal,
 }
+_CROPS = ("SampleDistortedBoundingBox", "SampleDistortedBoundingBoxV2")
 _OTHERS = ("RandomUniformInt", "Multinomial", "RandomShuffle", "RandomGamma", "RandomPoissonV2")
-RANDOM_OPS = frozenset([f"tf.{name}" for name in (*_FLOATS, *_OTHERS)])
+RANDOM_OPS = frozenset([f"tf.{name}" for name in (*_FLOATS, *_CROPS, *_OTHERS)])
 _WORD = 1 << 64
 
 
@@ -75,3 +77,12 @@ def _for_each_parameter(site: Site, shape: Array, parameters: Array) -> Array:
     return numpy.asarray(draw(parameters.astype(float), (*_sizes(shape), *parameters.shape))).astype(
         site.dtype
     )
+
+
+@runs(*_CROPS)
+def _crop(site: Site, size: Array, boxes: Array, *given: Array) -> list[Array]:
+    names = "aspect_ratio_range", "area_range", "max_attempts", "use_image_if_no_bounding_boxes"
+    coverage = given[0].item() if given else site.attr("min_object_covered")
+    generator = _generator(site, site.attr("max_attempts"))
+    start, sizes, box = random_crop(generator, size, boxes, coverage, *map(site.attr, names))
+    return [start.astype(site.dtype), sizes.astype(site.dtype), box]
