@@ -300,6 +300,7 @@ class Hlo(Ops):
         return self.made("transpose", [own[axis] for axis in order], x, permutation=[*order])
 
     def reverse(self, x: Value, axes: Sequence[int]) -> Value:
+        need(len({*axes}) == len(axes), "it names an axis twice")
         return self.made("reverse", self.shape(x), x, dimensions=sorted(axes)) if axes else x
 
     def concatenate(self, parts: Sequence[Value], axis: int) -> Value:
