@@ -4,9 +4,10 @@ import re
 
 import numpy
 import pytest
-from in_xla import assert_runs_alike, converted, floats
+from in_xla import answers, assert_runs_alike, converted, floats
 
 import tfcall_opt
+from tfcall_opt.interpreter.values import RequestError
 
 TYPES = {
     "N": "tensor<i32>",
@@ -83,6 +84,20 @@ def test_a_loop_that_changes_a_size_is_refused_or_left(text):
     module = tfcall_opt.parse(text)
     module.run("convert-tf-to-stablehlo{partial=true}")
     assert {"tf.While", "tf.TensorListStack", "stablehlo.reduce"} <= {op.name for op in module.op.walk()}
+
+
+def test_an_item_that_turns_out_smaller_than_its_row_is_rejected():
+    text = spelled("""
+func.func @main(%x: M, %y: V, %i: N) -> (V, M) {
+  %rows = "tf.TensorListFromTensor"(%x, %m1) : (M, N) -> L
+  %sum = "tf.AddV2"(%x, %y) : (M, V) -> M
+  %written = "tf.TensorListSetItem"(%rows, %i, %y) : (L, N, V) -> L
+  %first = "tf.TensorListGetItem"(%written, %0, %m1) : (L, N, N) -> V
+  return %first, %sum : V, M
+}""")
+    assert_runs_alike(text, [floats(2, 3), floats(3), numpy.int32(0)])
+    with pytest.raises(RequestError):
+        answers(converted(text), floats(2, 3), floats(1), numpy.int32(0))
 
 
 def branch(test):

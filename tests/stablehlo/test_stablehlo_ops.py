@@ -43,6 +43,7 @@ def rearranging(tf, x):
         tf.Range(size, -4, -2),
         tf.Range(0.0, tf.cast(size, "float32"), 2.0),
         tf.Fill([tf.FloorDiv(tf.Sub(3, size), -2), tf.Abs(tf.Mod(tf.Neg(size), 3))], 1.5),
+        tf.FloorDiv(tf.Sub(3, size), size),
         tf.Size(x),
     ]
 
@@ -107,7 +108,7 @@ def products(tf, x, y):
     ]
 
 
-@family(floats(2, 7, 6, 4), fixed=[-1])
+@family(floats(2, 8, 7, 4), fixed=[-1])
 def windows(tf, x):
     same, valid = ({"padding": padding, "strides": [1, 2, 3, 1]} for padding in ("SAME", "VALID"))
     pooled, filters = {"ksize": [1, 3, 2, 1]}, floats(3, 2, 4, 5)
