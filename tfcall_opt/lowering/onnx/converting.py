@@ -19,6 +19,7 @@ from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.types import Shape
 from tfcall_opt.lowering.carrying import REFUSE
 from tfcall_opt.lowering.layout import decide_layout
+from tfcall_opt.lowering.onnx.attention import attention, heads
 from tfcall_opt.lowering.onnx.complex_numbers import split_complex_numbers
 from tfcall_opt.lowering.onnx.control import nest_control_flow
 from tfcall_opt.lowering.onnx.following import OnnxLayout
@@ -32,6 +33,7 @@ from tfcall_opt.lowering.onnx.recurrences import fuse_cells, join_directions
 from tfcall_opt.lowering.onnx.rules.texts import TEXT_OPS
 from tfcall_opt.lowering.onnx.signature import joined, keep_one_signature
 from tfcall_opt.lowering.onnx.stacking import stack_lists
+from tfcall_opt.lowering.onnx.stored_weights import keep_products_exact
 from tfcall_opt.lowering.onnx.tables import Vocabulary, constant_tables
 from tfcall_opt.lowering.onnx.tidying import finishing, tidy
 from tfcall_opt.lowering.preparing import prepare
@@ -91,14 +93,16 @@ def convert_to_onnx(
     ends = name_ends(function, context)
     _lower(function, context, settings)
     ends = put_channels_first(function, ends, channels_first, settings)
-    tidy(function, context, settings, gathering)
+    tidy(function, context, settings, gathering, heads)
     decide_layout(function, OnnxLayout(settings))
     if function.find(*RECURRENT):
         # The reversals around a backward layer have met by now, and kept its transposes from the others.
         tidy(function, context, settings)
         join_directions(function, settings)
         decide_layout(function, OnnxLayout(settings))
-    tidy(function, context, settings, finishing, fusing)
+    tidy(function, context, settings, finishing, fusing, attention)
+    keep_products_exact(function, settings)
+    _erase_unused(function, context)
     restate_signature(function, ends)
     for op in module.body:
         if op is not function:

@@ -10,41 +10,19 @@ import numpy
 from tfcall_opt.dialects.onnx.ops import operator_of
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.lowering.layout import inverse
-from tfcall_opt.lowering.onnx import extents
+from tfcall_opt.lowering.onnx.following import OnnxLayout
 from tfcall_opt.lowering.onnx.operators import Onnx, made_by
 from tfcall_opt.lowering.onnx.tidying import Tidiers
-from tfcall_opt.rewrite.match import Form, Term, constant, once
+from tfcall_opt.rewrite.expressions import need
+from tfcall_opt.rewrite.match import Form, constant, once
 
 fusing = Tidiers()
-# For before the layout is decided, which would part their ops.
+# For before the layout is decided, which might part their ops.
 gathering = Tidiers()
 _CONVOLUTIONS = ("onnx.Conv", "onnx.ConvTranspose")
+_WINDOWS = (*_CONVOLUTIONS, "onnx.MaxPool", "onnx.AveragePool")
 _BIASED_PRODUCT = Form(lambda onnx, product, bias: onnx.Add(once(product & onnx["MatMul Gemm"](...)), bias))
 _SCALED = Form(lambda onnx, x, scale, shift: onnx.Add(once(onnx.Mul(x, constant(scale))), constant(shift)))
-_BIASED_HEADS = Form(
-    lambda onnx, product, shape, bias: onnx.Add(
-        once(onnx.Reshape(once(product & onnx.MatMul(...)), shape)), bias
-    )
-)
-_TURNED_SOFTMAX = Form(
-    lambda onnx, x, order, axis: onnx.Transpose(
-        once(onnx["Softmax LogSoftmax"](onnx.Transpose(x, perm=order), axis=axis))
-    )
-)
-_ATTENTION_OPSET = 23
-
-
-def _scores(onnx: Any, queries: Term, keys: Term, factor: Term, divisor: Term, mask: Term) -> Term:
-    product = once(onnx.MatMul(queries, keys))
-    scaled = product | once(onnx.Mul(product, constant(factor)) | onnx.Div(product, constant(divisor)))
-    return scaled | once(onnx.Add(scaled, mask))
-
-
-_ATTENTION = Form(
-    lambda onnx, queries, keys, items, factor, divisor, mask, axis: onnx.MatMul(
-        once(onnx.Softmax(_scores(onnx, queries, keys, factor, divisor, mask), axis=axis)), items
-    )
-)
 
 
 def _is_only_measured_besides(x: Value) -> bool:
@@ -79,6 +57,39 @@ def _convolution_with_bias(onnx: Onnx, op: Operation) -> Value | None:
     return None
 
 
+@gathering("Add Squeeze")
+def _close_behind_window(onnx: Onnx, op: Operation) -> Value | None:
+    """A bias goes before the transpose of a window's result, and so does dropping an axis of size 1."""
+    turn = made_by(op.operands[0], "onnx.Transpose")
+    if turn is None or not _is_only_measured_besides(turn.result) or op.operands[-1].constant() is None:
+        return None
+    source, order = turn.operands[0], tuple(turn.attribute("perm"))
+    squeeze = made_by(source, "onnx.Squeeze")
+    if not made_by(squeeze.operands[0] if squeeze else source, *_WINDOWS) or len(
+        op.result.type.shape or ()
+    ) > len(order):
+        return None
+    layout = OnnxLayout(onnx.settings)
+    following, last = need(layout.follow(op, order), ""), op.operands[-1]
+    (moved,) = following.build(
+        [source, layout.transposed(last, inverse(order), op) if op.name == "onnx.Add" else last]
+    )
+    return onnx.transposed(moved, following.order)
+
+
+@gathering("Transpose")
+def _close_before_window(onnx: Onnx, op: Operation) -> Value | None:
+    lift, order = made_by(op.operands[0], "onnx.Unsqueeze"), op.attribute("perm")
+    if lift is None or any(user.name not in _WINDOWS for user in op.result.users()):
+        return None
+    axes = onnx.given(lift, "axes")
+    if not isinstance(axes, list) or len(axes) != 1:
+        return None
+    axis = axes[0] % len(order)
+    turned = onnx.transposed(lift.operands[0], [at - (at > axis) for at in order if at != axis])
+    return onnx.Unsqueeze(turned, [order.index(axis)])
+
+
 @fusing("Conv MaxPool")
 def _window_with_padding(onnx: Onnx, op: Operation) -> Value | None:
     """A pool ignores its padding, which comes to the same where nothing is below zero."""
@@ -104,7 +115,7 @@ def _window_with_padding(onnx: Onnx, op: Operation) -> Value | None:
 @fusing("Squeeze")
 def _one_axis_fewer(onnx: Onnx, op: Operation) -> Value | None:
     """TensorFlow runs a window along one axis as a window of height 1."""
-    window = made_by(op.operands[0], *_CONVOLUTIONS, "onnx.MaxPool", "onnx.AveragePool")
+    window = made_by(op.operands[0], *_WINDOWS)
     lift = made_by(window.operands[0], "onnx.Unsqueeze") if window and len(window.results) == 1 else None
     if (
         not window
@@ -180,53 +191,6 @@ def _normalization_with_scale(onnx: Onnx, op: Operation) -> Value | None:
             parts = [scale, onnx.Add(shift, given)]
         return onnx.op(operator_of(norm), x, *parts, **norm.attributes())[0]
     return None
-
-
-@gathering("Add")
-def _bias_before_heads(onnx: Onnx, op: Operation) -> Value | None:
-    """Next to its product, where runtimes look for it."""
-    for found in _BIASED_HEADS.matches(op):
-        bias, heads, flat = found.bias.constant(), op.result.type.shape or (), found.product.type.shape or ()
-        if (
-            bias is not None
-            and bias.ndim > 1
-            and (heads[-bias.ndim :], flat[-1:]) == (bias.shape, (bias.size,))
-        ):
-            split = found.ops[1]
-            return onnx.Reshape(onnx.Add(found.product, bias.reshape(-1)), found.shape, **split.attributes())
-    return None
-
-
-@fusing("Transpose")
-def _softmax_of_another_axis(onnx: Onnx, op: Operation) -> Value | None:
-    found = _TURNED_SOFTMAX.match(op)
-    if found is None or inverse(found.order) != tuple(op.attribute("perm")):
-        return None
-    return onnx.op(operator_of(found.ops[1]), found.x, axis=found.order[found.axis])[0]
-
-
-@fusing("MatMul")
-def _attention(onnx: Onnx, op: Operation) -> Value | None:
-    """ONNX's op does not broadcast the heads, and wants its mask to have each query and key."""
-    found = _ATTENTION.match(op) if onnx.opset >= _ATTENTION_OPSET else None
-    if found is None or op.result.type.dtype != "float32" or found.axis not in (-1, 3):
-        return None
-    shapes = [x.type.shape or () for x in (found.queries, found.keys, found.items)]
-    if any(len(shape) != 4 or not shape[1] or shape[:2] != shapes[0][:2] for shape in shapes):
-        return None
-    factor, divisor = (1 if x is None else x.constant() for x in (found.factor, found.divisor))
-    if numpy.ndim(scale := factor / divisor) or not scale > 0:
-        return None
-    mask = found.mask
-    if mask is not None:
-        if mask.type.shape is None or len(mask.type.shape) > 4:
-            return None
-        pairs = extents.vector(
-            onnx, onnx.Shape(found.queries, start=2, end=3), onnx.Shape(found.keys, start=3)
-        )
-        mask = onnx.Expand(mask, pairs)
-    keys = onnx.transposed(found.keys, [0, 1, 3, 2])
-    return onnx.Attention(found.queries, keys, found.items, mask, scale=float(scale), types=op.result_types)
 
 
 @fusing("ReduceMean ReduceMax")
