@@ -118,7 +118,7 @@ class _Plan:
             )
         data = [op.operands[index] for index in self._dialect.data(op)]
         orders = [self._orders[value] for value in data if value in self._orders]
-        for order in filter(None, orders or [self._leading.get(op)]):
+        for order in orders or ([self._leading[op]] if op in self._leading else []):
             fits = all(value.type.shape is not None and len(value.type.shape) <= len(order) for value in data)
             if fits and (following := self._dialect.follow(op, order)):
                 return order, following

@@ -75,7 +75,7 @@ def _attention(onnx: Onnx, op: Operation) -> Value | None:
     if found is None or op.result.type.dtype != "float32" or found.axis not in (-1, 3):
         return None
     shapes = [x.type.shape or () for x in (found.queries, found.keys, found.items)]
-    if any(len(shape) != 4 or not shape[1] or shape[:2] != shapes[0][:2] for shape in shapes):
+    if any(len(shape) != 4 or shape[1:2] == (None,) or shape[:2] != shapes[0][:2] for shape in shapes):
         return None
     factor, divisor = (1 if x is None else x.constant() for x in (found.factor, found.divisor))
     if numpy.ndim(scale := factor / divisor) or not scale > 0:

@@ -27,12 +27,12 @@ class Parts(NamedTuple):
 
 # Takes `Parts` for each complex operand, and gives them for each complex result.
 Splitter = Callable[..., Any]
-_SPLITTERS: dict[str, Splitter] = {}
+SPLITTERS: dict[str, Splitter] = {}
 
 
 def _splits(*names: str) -> Callable[[Splitter], Splitter]:
     def register(splitter: Splitter) -> Splitter:
-        _SPLITTERS.update({f"tf.{name}": splitter for name in " ".join(names).split()})
+        SPLITTERS.update({f"tf.{name}": splitter for name in " ".join(names).split()})
         return splitter
 
     return register
@@ -51,13 +51,13 @@ def split_complex_numbers(function: Operation, settings: Settings) -> None:
     """The complex ops stay, with no use unless one of them has no rule."""
     parts: dict[Value, Parts] = {}
     for op in function.walk():
-        if op.name not in _SPLITTERS or not any(map(is_complex, (*op.operands, *op.results))):
+        if op.name not in SPLITTERS or not any(map(is_complex, (*op.operands, *op.results))):
             continue
         if any(is_complex(x) and x not in parts for x in op.operands):
             continue
         earlier = op.prev
         try:
-            made = _SPLITTERS[op.name](Onnx.at(op, settings), *[parts.get(x, x) for x in op.operands])
+            made = SPLITTERS[op.name](Onnx.at(op, settings), *[parts.get(x, x) for x in op.operands])
         except CannotError:
             discard_between(earlier, op)
             continue

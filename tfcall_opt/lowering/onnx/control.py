@@ -87,7 +87,7 @@ def _branch(onnx: Onnx, op: Operation, bodies: Sequence[Block]) -> Sequence[Valu
 
 
 class _Limit(NamedTuple):
-    index: int  # of the counter
+    counter: int  # its place among the carried values
     limit: Value
     is_included: bool
 

@@ -33,7 +33,7 @@ from tfcall_opt.lowering.onnx.recurrences import fuse_cells, join_directions
 from tfcall_opt.lowering.onnx.rules.texts import TEXT_OPS
 from tfcall_opt.lowering.onnx.signature import joined, keep_one_signature
 from tfcall_opt.lowering.onnx.stacking import stack_lists
-from tfcall_opt.lowering.onnx.stored_weights import keep_products_exact
+from tfcall_opt.lowering.onnx.stored_weights import keep_products_exact, shrink_splats
 from tfcall_opt.lowering.onnx.tables import Vocabulary, constant_tables
 from tfcall_opt.lowering.onnx.tidying import finishing, tidy
 from tfcall_opt.lowering.preparing import prepare
@@ -102,6 +102,7 @@ def convert_to_onnx(
         decide_layout(function, OnnxLayout(settings))
     tidy(function, context, settings, finishing, fusing, attention)
     keep_products_exact(function, settings)
+    shrink_splats(function, settings)
     _erase_unused(function, context)
     restate_signature(function, ends)
     for op in module.body:

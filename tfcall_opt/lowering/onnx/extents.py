@@ -98,7 +98,7 @@ def are_same(first: Extent, second: Extent) -> bool:
 
 def product(onnx: Onnx, extents: Sequence[Extent]) -> Extent:
     numbers_first = sorted(extents, key=lambda extent: isinstance(extent, Value))
-    return reduce(lambda first, second: combined(onnx, "Mul", first, second), numbers_first, 1)
+    return reduce(lambda first, second: combined(onnx, "Mul", first, second), [1, *numbers_first])
 
 
 def vector(onnx: Onnx, *parts: Extent) -> Value:

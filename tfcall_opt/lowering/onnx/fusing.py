@@ -13,7 +13,7 @@ from tfcall_opt.lowering.layout import inverse
 from tfcall_opt.lowering.onnx.following import OnnxLayout
 from tfcall_opt.lowering.onnx.operators import Onnx, made_by
 from tfcall_opt.lowering.onnx.tidying import Tidiers
-from tfcall_opt.rewrite.expressions import need
+from tfcall_opt.rewrite.expressions import need, need_constant
 from tfcall_opt.rewrite.match import Form, constant, once
 
 fusing = Tidiers()
@@ -40,6 +40,7 @@ def _per_channel(vector: Value, x: Value) -> numpy.ndarray[Any, Any] | None:
     return numpy.broadcast_to(array.reshape(-1), shape[1])
 
 
+@gathering("Add")
 @fusing("Add")
 def _convolution_with_bias(onnx: Onnx, op: Operation) -> Value | None:
     for y, bias in (op.operands, op.operands[::-1]):
@@ -60,21 +61,16 @@ def _convolution_with_bias(onnx: Onnx, op: Operation) -> Value | None:
 @gathering("Add Squeeze")
 def _close_behind_window(onnx: Onnx, op: Operation) -> Value | None:
     """A bias goes before the transpose of a window's result, and so does dropping an axis of size 1."""
-    turn = made_by(op.operands[0], "onnx.Transpose")
-    if turn is None or not _is_only_measured_besides(turn.result) or op.operands[-1].constant() is None:
+    turn, shape = made_by(op.operands[0], "onnx.Transpose"), op.result.type.shape
+    if turn is None or not _is_only_measured_besides(turn.result) or not made_by(turn.operands[0], *_WINDOWS):
         return None
-    source, order = turn.operands[0], tuple(turn.attribute("perm"))
-    squeeze = made_by(source, "onnx.Squeeze")
-    if not made_by(squeeze.operands[0] if squeeze else source, *_WINDOWS) or len(
-        op.result.type.shape or ()
-    ) > len(order):
-        return None
-    layout = OnnxLayout(onnx.settings)
-    following, last = need(layout.follow(op, order), ""), op.operands[-1]
-    (moved,) = following.build(
-        [source, layout.transposed(last, inverse(order), op) if op.name == "onnx.Add" else last]
-    )
-    return onnx.transposed(moved, following.order)
+    order, others = tuple(turn.attribute("perm")), op.operands[1:]
+    if op.name == "onnx.Add":
+        need(shape is not None and len(shape) == len(order), "")
+        bias = numpy.array(need_constant(others[0], "bias"), ndmin=len(order))
+        others = [onnx.constant(bias.transpose(inverse(order)))]
+    following = need(OnnxLayout(onnx.settings).follow(op, order), "")
+    return onnx.transposed(following.build([turn.operands[0], *others])[0], following.order)
 
 
 @gathering("Transpose")
@@ -109,9 +105,10 @@ def _window_with_padding(onnx: Onnx, op: Operation) -> Value | None:
     ):
         return None
     x = onnx.transposed(pad.operands[0], order)
-    return onnx.op(operator_of(op), x, *op.operands[1:], **{**op.attributes(), "pads": pads})[0]
+    return onnx.again(op, x, *op.operands[1:], pads=pads)
 
 
+@gathering("Squeeze")
 @fusing("Squeeze")
 def _one_axis_fewer(onnx: Onnx, op: Operation) -> Value | None:
     """TensorFlow runs a window along one axis as a window of height 1."""
@@ -171,10 +168,10 @@ def _taken_in(norm: Operation, vector: Value) -> numpy.ndarray[Any, Any] | None:
     """A constant in the shape of a normalization's own scale."""
     if norm.name != "onnx.LayerNormalization":
         return _per_channel(vector, norm.result)
-    array, shape = vector.constant(), norm.operands[1].type.sizes
+    array, shape = vector.constant(), [size or 0 for size in norm.operands[1].type.shape or ()]
     if array is None or array.ndim > len(norm.result.type.shape or ()):
         return None
-    fits = array.size == prod(shape) and array.shape[-len(shape) :] == shape
+    fits = array.size == prod(shape) and [*array.shape[-len(shape) :]] == shape
     return array.reshape(shape) if fits else None
 
 
@@ -189,7 +186,7 @@ def _normalization_with_scale(onnx: Onnx, op: Operation) -> Value | None:
             parts = [onnx.Mul(scale, given), onnx.Mul(shift, given)]
         else:
             parts = [scale, onnx.Add(shift, given)]
-        return onnx.op(operator_of(norm), x, *parts, **norm.attributes())[0]
+        return onnx.again(norm, x, *parts)
     return None
 
 

@@ -59,7 +59,7 @@ def name_ends(function: Operation, context: Context) -> Ends:
         ]
         return End(name, value.type, tuple(size_names))
 
-    inputs = {
+    inputs: dict[Value, End] = {
         value: end(name, value, "input")
         for name, value in zip(keys.inputs, fed_arguments(function), strict=True)
     }

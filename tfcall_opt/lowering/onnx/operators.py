@@ -96,6 +96,10 @@ class Onnx(Ops):
         except (TypeError, ValueError, OverflowError) as error:
             raise CannotError(str(error)) from error
 
+    def again(self, op: Operation, *operands: object, **changes: Any) -> Value:
+        """The same operator on other operands, with some attributes changed."""
+        return self.op(operator_of(op), *operands, **{**op.attributes(), **changes})[0]
+
     def _schema(self, name: str) -> Schema:
         last = LAST_OPSETS.get(name, LAST_OPSET)
         need(self.opset <= last, f"ONNX Runtime has {name} only up to opset={last}")

@@ -206,7 +206,8 @@ def _layer(onnx: Onnx, cell: Cell, x: Value, lengths: Value | None) -> list[Valu
     if stated["activations"] == _USUAL_ACTIVATIONS[cell.operator]:
         del stated["activations"]
     y, *lasts = onnx.op(
-        *(cell.operator, forward or x, *[onnx.Unsqueeze(each, [0]) for each in weights], lengths),
+        cell.operator,
+        *(forward or x, *[onnx.Unsqueeze(each, [0]) for each in weights], lengths),
         *[None if _is_zero(first) else onnx.Unsqueeze(first, [0]) for first in firsts],
         count=1 + len(firsts),
         direction=forward and "reverse",

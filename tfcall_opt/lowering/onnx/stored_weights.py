@@ -1,13 +1,28 @@
-"""Keeping ONNX Runtime from adding to the error of weights that are stored as int8."""
+"""Weights that the file holds in a small form, once nothing needs to look at them any more."""
 
 from __future__ import annotations
 
+from tfcall_opt.dialects.onnx.ops import CONSTANT
 from tfcall_opt.ir.core import Operation
+from tfcall_opt.ir.elements import DenseAttr
+from tfcall_opt.lowering.onnx.extents import filled, vector
 from tfcall_opt.lowering.onnx.operators import Onnx, Settings
+
+# Of a constant with one number everywhere.
+_MOST_REPEATS = 1 << 14
+
+
+def shrink_splats(function: Operation, settings: Settings) -> None:
+    for op in function.find(CONSTANT.name):
+        dense = op.get("value", DenseAttr)
+        if dense and dense.is_splat and (dense.type.size or 0) > _MOST_REPEATS:
+            onnx = Onnx.at(op, settings)
+            element = onnx.constant(dense.array().flat[0], dense.type.dtype)
+            op.replace_with([filled(onnx, vector(onnx, *dense.type.sizes), element)])
 
 
 def keep_products_exact(function: Operation, settings: Settings) -> None:
-    """It would round what such a matrix is multiplied with to int8 too, but not for a batch of one."""
+    """ONNX Runtime would round what an int8 matrix multiplies to int8 too, but not for a batch of one."""
     for op in function.find("onnx.DequantizeLinear"):
         steps, scales = op.operands
         is_multiplied = any(user.name in ("onnx.MatMul", "onnx.Gemm") for user in op.result.users())

@@ -90,19 +90,21 @@ def _cast_twice(onnx: Onnx, op: Operation) -> Value | None:
 @_tidies("Not")
 def _negated_twice(onnx: Onnx, op: Operation) -> Value | None:
     inner = made_by(op.operands[0], "onnx.Not")
-    return inner and inner.operands[0]
+    return inner.operands[0] if inner else None
 
 
 @_tidies("Where")
 def _choice_by_negation(onnx: Onnx, op: Operation) -> Value | None:
     inner = made_by(op.operands[0], "onnx.Not")
-    return inner and onnx.Where(inner.operands[0], op.operands[2], op.operands[1])
+    return onnx.Where(inner.operands[0], op.operands[2], op.operands[1]) if inner else None
 
 
 @_tidies("Transpose")
 def _transposed_twice(onnx: Onnx, op: Operation) -> Value | None:
     inner = made_by(op.operands[0], "onnx.Transpose")
-    return inner and onnx.transposed(
+    if inner is None:
+        return None
+    return onnx.transposed(
         inner.operands[0], [inner.attribute("perm")[axis] for axis in op.attribute("perm")]
     )
 

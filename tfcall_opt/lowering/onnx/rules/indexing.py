@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import numpy
-
+from tfcall_opt.dialects.tf.kernels.base import limits_of
 from tfcall_opt.ir.core import Value
 from tfcall_opt.lowering.layout import inverse
 from tfcall_opt.lowering.onnx.extents import (
@@ -105,7 +104,7 @@ def scatter_combining(onnx: Onnx, x: Value, paths: Value, updates: Value) -> Val
 def segments(onnx: Onnx, x: Value, ids: Value, count: Value) -> Value:
     """Rows with a negative id go to one more segment, which is dropped."""
     reduction, rank = _reduction(onnx, x), ids.type.shape
-    limits = _limits(x)
+    limits = limits_of(x.type.dtype)
     start = {"add": 0, "mul": 1, "max": limits.min, "min": limits.max}[reduction]
     rows = combined(onnx, "Add", extent_of(onnx, count), 1)
     if rank is not None:
@@ -116,13 +115,6 @@ def segments(onnx: Onnx, x: Value, ids: Value, count: Value) -> Value:
     empty = filled(onnx, vector(onnx, rows, rest), onnx.like(start, wide))
     paths = onnx.Unsqueeze(onnx.Max(widened(onnx, ids), -1), [-1])
     return onnx.cast(onnx.Slice(onnx.ScatterND(empty, paths, wide, reduction=reduction), [0], [-1], [0]), x)
-
-
-def _limits(x: Value) -> numpy.finfo[numpy.floating] | numpy.iinfo[numpy.integer]:
-    import ml_dtypes
-
-    limits: numpy.finfo[numpy.floating] = (ml_dtypes.finfo if is_float(x) else numpy.iinfo)(x.type.dtype)
-    return limits
 
 
 @lower("Where")

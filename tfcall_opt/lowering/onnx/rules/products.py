@@ -57,7 +57,8 @@ def last_axis_product(
     if (measuring := made_by(shape, "tf.Shape")) and (twin := made_by(measuring.operands[0], "tf.Reshape")):
         x = twin.result if twin.operands[0] is x else x
     is_kept, is_shaped = wanted[-1] == columns and len(wanted) > 1, False
-    if x.type.shape[-1] != inner or (is_kept and len(x.type.shape) != len(wanted)):
+    had = need(x.type.shape, "")
+    if had[-1] != inner or (is_kept and len(had) != len(wanted)):
         if not is_kept:
             return None
         leading = onnx.tf.Slice(shape, [0], [len(wanted) - 1])

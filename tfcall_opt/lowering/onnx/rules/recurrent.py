@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from tfcall_opt.ir.core import Value
 from tfcall_opt.ir.types import TensorType, element_of
 from tfcall_opt.lowering.onnx.extents import combined, index_scalar, size, vector
@@ -25,7 +27,7 @@ def on_gpu(
     """Keras writes it where there is a GPU. It packs the input's weights, the output's, and both biases."""
     op = onnx.source
     name, activations, order = _MODES[op.attribute("rnn_mode")]
-    width, units = (need(z.type.shape and z.type.shape[-1], "its sizes are not known") for z in (x, h))
+    width, units = (need((z.type.shape or (None,))[-1], "its sizes are not known") for z in (x, h))
     rows, turn = len(order) * units, [0, 1, 2] if op.attribute("time_major", True) else [1, 0, 2]
     is_single = packed.type.shape == (rows * (width + units + 2),) and not op.attribute("dropout")
     need(is_single, "it has several layers, two directions, a projection or dropout")
@@ -37,7 +39,8 @@ def on_gpu(
     biases = onnx.Squeeze(onnx.Concat(part(width + units, 1), part(width + units + 1, 1), axis=1), [2])
     x, *states = (onnx.transposed(z, turn) for z in [x, h, c][: 2 + (name == "LSTM")])
     y, *lasts = onnx.op(
-        *(name, x, part(0, width), part(width, units), biases, lengths, *states),
+        name,
+        *(x, part(0, width), part(width, units), biases, lengths, *states),
         count=1 + len(states),
         hidden_size=units,
         activations=activations,
@@ -59,7 +62,11 @@ def block_lstm(
     use_peephole: bool,
 ) -> list[Value]:
     """ONNX's op gives no state but the last. Steps after `length` hold zeros."""
-    stated = {"forget_bias": forget_bias, "cell_clip": cell_clip, "use_peephole": use_peephole}
+    stated: dict[str, Any] = {
+        "forget_bias": forget_bias,
+        "cell_clip": cell_clip,
+        "use_peephole": use_peephole,
+    }
     wanted = [result.index for result in onnx.source.results if result.uses]
 
     def step(body: Onnx, state: Value, h: Value) -> list[Value]:

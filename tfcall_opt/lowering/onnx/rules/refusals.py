@@ -26,6 +26,7 @@ _REASONS = {
     ),
     " ".join(CONTROL_FLOW): "it runs a function that it is part of, or is nested too deep",
 }
+REFUSED = {name if "." in name else f"tf.{name}" for name in " ".join(_REASONS).split()}
 
 
 def _refuse(names: str, reason: str) -> None:
