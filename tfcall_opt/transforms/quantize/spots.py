@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tfcall_opt.dialects.tf.calls import build_partitioned_call
+from tfcall_opt.dialects.tf.layout import Layout, layout_of
 from tfcall_opt.dialects.tf.ops import CONST, PARTITIONED_CALL
 from tfcall_opt.ir.attributes import UNIT, StringAttr
 from tfcall_opt.ir.cloning import clone_op
@@ -40,8 +41,8 @@ class Spot(NamedTuple):
     # What a quantized form takes over, in the order of `attr_map`.
     attributes: tuple[str, ...]
     tails: tuple[Tail, ...]
-    data_format: str | None = None
-    bias_format: str | None = "NHWC"
+    # Whether its bias, like the op itself, must have the channels last.
+    checks_bias: bool = True
     weight: int = 1  # which operand
     needs_constant_weight: bool = False
 
@@ -59,9 +60,9 @@ _RESHAPED = Tail(("tf.Reshape", "tf.BiasAdd"), "_with_reshape_and_bias")
 _WINDOW = ("padding", "explicit_paddings", "dilations")
 # A name comes before any that is a part of it.
 SPOTS = (
-    Spot("tf.DepthwiseConv2dNative", "depthwise_conv2d", ("strides", *_WINDOW), _USUAL, "NHWC"),
-    Spot("tf.Conv2D", "conv2d", ("strides", "use_cudnn_on_gpu", *_WINDOW), _USUAL, "NHWC"),
-    Spot("tf.Conv3D", "conv3d", ("strides", "padding", "dilations"), _USUAL, "NDHWC", bias_format=None),
+    Spot("tf.DepthwiseConv2dNative", "depthwise_conv2d", ("strides", *_WINDOW), _USUAL),
+    Spot("tf.Conv2D", "conv2d", ("strides", "use_cudnn_on_gpu", *_WINDOW), _USUAL),
+    Spot("tf.Conv3D", "conv3d", ("strides", "padding", "dilations"), _USUAL, checks_bias=False),
     Spot("tf.BatchMatMulV2", "batch_matmul", ("adj_x", "adj_y"), _USUAL),
     Spot("tf.MatMul", "matmul", ("transpose_a", "transpose_b"), (*_USUAL, _RESHAPED)),
     Spot("tf.Einsum", "einsum", ("equation",), _USUAL),
@@ -147,14 +148,10 @@ def _chain_to(last: Operation, names: Sequence[str]) -> list[Operation]:
 
 
 def _fits(spot: Spot, chain: Sequence[Operation]) -> bool:
-    first, *tail = chain
+    first = chain[0]
     if first.name == "tf.Einsum" and not _is_product(first.attribute("equation")):
         return False
-    if spot.data_format and first.attribute("data_format") != spot.data_format:
-        return False
-    if spot.bias_format and any(
-        op.attribute("data_format") != spot.bias_format for op in tail if op.name == "tf.BiasAdd"
-    ):
+    if any(layout_of(op) is not Layout.CHANNELS_LAST for op in (chain if spot.checks_bias else [first])):
         return False
     weight = first.operands[spot.weight].op
     return not spot.needs_constant_weight or (weight is not None and weight.info is CONST)
