@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from tfcall_opt.dialects.tf.expressions import Tf, rewrite
 from tfcall_opt.ir.core import Operation, Value
@@ -45,8 +46,13 @@ def _items(handle: Value) -> list[Value]:
 @rewrite(lambda tf, handle, index: tf.TensorListGetItem(handle, index, ANY), WRITTEN_LISTS)
 def written_item(tf: Tf, handle: Value, index: Value) -> Value | None:
     at = need(constant_int(index), "the index is not a constant")
+    need(at >= 0, "the read fails")
+    # Mostly it was written just before, and going through all the writes would take quadratic time.
+    for write in takewhile(lambda op: op.name == "tf.TensorListSetItem", _writes(handle)):
+        if need(constant_int(write.operands[1]), "an index is not a constant") == at:
+            return write.operands[2]
     items = _items(handle)
-    return items[at] if 0 <= at < len(items) else None
+    return items[at] if at < len(items) else None
 
 
 @rewrite(lambda tf, handle: tf.TensorListStack(handle, ANY), WRITTEN_LISTS)
