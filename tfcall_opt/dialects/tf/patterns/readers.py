@@ -27,6 +27,7 @@ IMPLEMENTS, API_IMPLEMENTS = "tf._implements", "tf.api_implements"
 _ADD = "Add AddV2"
 _RESIZE = "ResizeBilinear ResizeNearestNeighbor"
 _SUMS = ("tf.Add", "tf.AddV2")
+_SKIPPED = (*IDENTITIES, "tf.Cast", "tf.PlaceholderWithDefault")
 _WEIGHTED = ("tf.BiasAdd", "tf.MatMul")
 _CONVOLUTIONS = ("tf.Conv2D", "tf.DepthwiseConv2dNative")
 
@@ -166,11 +167,17 @@ def is_needed(op: Operation, source: Value) -> bool:
 def _is_all_that_runs(op: Operation, source: Value) -> bool:
     """OpenCV skips identities, and refuses a model in which that leaves nothing."""
     function = op.parent
-    if op.name in (*IDENTITIES, "tf.Cast") or function is None or "tf.entry_function" not in function.attrs:
+    if op.name in _SKIPPED or function is None or "tf.entry_function" not in function.attrs:
         return False
     returned = function.body.terminator.operands
-    is_returned = len(returned) == 1 and before_identities(returned[0]) is op.result
-    return is_returned and before_identities(source).op is None
+    is_returned = len(returned) == 1 and _as_opencv_sees(returned[0]) is op.result
+    return is_returned and _as_opencv_sees(source).op is None
+
+
+def _as_opencv_sees(value: Value) -> Value:
+    while (op := (value := before_identities(value)).op) and op.name == "tf.PlaceholderWithDefault":
+        value = op.operands[0]
+    return value
 
 
 def _has_vector(op: Operation) -> bool:
