@@ -28,9 +28,10 @@ def simplify(
     *,
     input_shapes: Mapping[str, Shape] | None = None,
     exact: bool = False,
+    once: bool = False,
     flatten: Callable[[Operation], object] | None = None,
 ) -> int:
-    """Flatten, then infer shapes, fold and clean up until nothing changes. Returns the number of rounds.
+    """Flatten, then infer shapes, fold and clean up until nothing changes, or `once`. Counts the rounds.
 
     `flatten` stands in for flattening with default options.
     """
@@ -61,7 +62,7 @@ def simplify(
         flatten(module)
         context.forget_analyses()
         earlier, state = state, fingerprint(module)
-        if state == earlier:
+        if once or state == earlier:
             return rounds
 
 
