@@ -94,3 +94,14 @@ def test_only_an_empty_initializer_goes():
     assert "initializer" not in tfcall_opt.optimize(
         text.replace('"tf.Work"() : () -> ()', ""), "canonicalize"
     )
+
+
+def test_a_later_version_keeps_an_attribute_that_is_empty():
+    scalar = "tensor<f32>"
+    text = f"""func.func @f(%x: {scalar}) -> {scalar} {{
+      %0 = "tf.XlaReduce"(%x, %x) {{dimensions_to_reduce = [], reducer = @first}} : ({scalar}, {scalar}) -> {scalar}
+      return %0 : {scalar}
+    }}
+    func.func private @first(%a: {scalar}, %b: {scalar}) -> {scalar} {{ return %a : {scalar} }}"""
+    result = tfcall_opt.optimize(text, "canonicalize")
+    assert "tf.XlaVariadicReduceV2" in result and "dimensions_to_reduce = []" in result

@@ -25,9 +25,8 @@ _MAIN_DIAGONAL = StringAttr("RIGHT_LEFT")
 
 def _own_attributes(op: Operation) -> dict[str, Attribute]:
     """With the defaults spelled out."""
-    return {
-        name: value for name in op.info.inherent if (value := op.attrs.get(name) or op.info.default(name))
-    }
+    values = {name: op.attrs.by_name.get(name, op.info.default(name)) for name in op.info.inherent}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 @tf.canonicalizes("Add")
