@@ -48,7 +48,8 @@ def random_crop(
     """Its start, its size, and itself as a box. If no attempt succeeds, it is the whole image."""
     *whole, _ = vector(size)
     require(
-        len(whole) == len(ratios) == len(shares) == 2 and min(*whole, *ratios, *shares) > 0 and coverage >= 0
+        len(whole) == len(ratios) == len(shares) == 2 and min(*whole, *ratios, *shares) > 0 and coverage >= 0,
+        "has a size or a range that is not above zero",
     )
     require(boxes.shape[-1:] == (4,) and ((boxes >= 0) & (boxes <= 1)).all(), "needs boxes within 0 and 1")
     require(boxes.size or allows_no_boxes, "needs at least one box")
