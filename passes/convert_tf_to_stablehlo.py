@@ -14,6 +14,8 @@ class ConvertTfToStablehlo(FlatteningPass):
     error that lists it. Assertions are dropped. The other options are those of --flatten.
     """
 
+    evaluates = True
+
     partial: bool = option(False, "Leave in place what cannot be converted.")
     state: str = state_option()
     input_shapes: tuple[str, ...] = option(

@@ -31,13 +31,14 @@ def traced(function, arrays, *, is_open, fixed=()):
 
 
 def converted(text, options=""):
-    """Its text must be what StableHLO's own printer makes of it."""
+    """Its text must be what StableHLO's own printer makes of it, and ours."""
     module = tfcall_opt.parse(text)
     module.run(f"convert-tf-to-stablehlo{{{options}}}")
     assert {op.info.dialect for op in module.op.walk()} <= {"builtin", "func", "stablehlo", "chlo"}
     if "!quant" not in (printed := str(module)):
         with mlir.make_ir_context():
             assert str(ir.Module.parse(printed)).strip() == printed.strip()
+    assert str(tfcall_opt.parse(printed)) == printed
     if "?" not in text and "*" not in text:
         assert not re.search(r"\?|get_dimension_size|dynamic_(?!slice |update_slice )", printed)
     return module

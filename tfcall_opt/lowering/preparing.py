@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from tfcall_opt.dialects.tf.control_flow import CONTROL_FLOW
+from tfcall_opt.dialects.tf.executor.ops import GRAPH
 from tfcall_opt.dialects.tf.signatures import DEFAULT_SIGNATURE, signatures_of
 from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation
@@ -33,19 +35,22 @@ def prepare(
     through_boundaries: bool = False,
     state: str = REFUSE,
     keeps_variables: bool = False,
-    exact: bool = False,
+    for_compiler: bool = False,
     flatten: Callable[[Operation], object] | None = None,
 ) -> dict[str, Operation]:
     """Returns the signatures by key, the default one first. Initializers stay, for their tables.
 
     A variable that cannot be frozen is an error, unless `state` makes it an input and an output, or
     `keeps_variables`. `through_boundaries` also inlines what is marked `_noinline` or `jit_compile`, and
-    `flatten` stands in for flattening with default options. `exact` is that of `simplify`.
+    `flatten` stands in for flattening with default options.
+
+    `for_compiler` leaves undone what a compiler does anyway. It copies no weight to fold a scale into it, and
+    takes one round over a model that has no branch or loop to resolve.
     """
     _check_signatures(module, target)
     if through_boundaries:
         open_boundaries(module, context)
-    flatten = flatten or partial(flattening.flatten, context=context)
+    flatten = flatten or partial(flattening.flatten, context=context, evaluates=True)
     if has_seed_counters(module):
         flatten(module)
         stop_idle_seed_counters(module, context)
@@ -63,9 +68,10 @@ def prepare(
     if staying and state == ENDS:
         flatten(module)
         findings.carried = carry_variables(module, context)
-    simplify(module, context, input_shapes=input_shapes, exact=exact, flatten=flatten)
+    once = for_compiler and not module.find(*CONTROL_FLOW, GRAPH.name)
+    simplify(module, context, input_shapes=input_shapes, exact=for_compiler, once=once, flatten=flatten)
     if arrays_to_lists(module, context):
-        simplify(module, context, exact=exact, flatten=flatten)
+        simplify(module, context, exact=for_compiler, flatten=flatten)
     return dict(sorted(signatures_of(module).items(), key=lambda item: item[0] != DEFAULT_SIGNATURE))
 
 

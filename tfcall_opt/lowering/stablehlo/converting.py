@@ -57,8 +57,7 @@ def convert_to_stablehlo(
         input_shapes=input_shapes,
         state=state,
         keeps_variables=True,
-        # A compiler fuses what scales a product, so folding that into weights would only copy them.
-        exact=True,
+        for_compiler=True,
         flatten=flatten,
     )
     leftovers: list[Leftover] = []
