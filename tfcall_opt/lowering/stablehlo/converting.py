@@ -85,7 +85,7 @@ def convert_to_stablehlo(
     context.forget_analyses()
 
 
-def is_converted(op: Operation) -> bool:
+def _is_converted(op: Operation) -> bool:
     return op.info.dialect in ("stablehlo", "chlo") or op.info is RETURN
 
 
@@ -97,7 +97,7 @@ def _is_scaffold(op: Operation) -> bool:
 def _convert_block(block: Block, settings: Settings) -> list[Leftover]:
     def is_legal(op: Operation) -> bool:
         is_call = op.name == "func.call" and op in settings.calls
-        return is_call or is_converted(op) or _is_scaffold(op)
+        return is_call or _is_converted(op) or _is_scaffold(op)
 
     target = Target(TARGET, is_legal, [counting, rules(), decompositions()], settings, in_order=True)
     return convert(block, context_of(block), target)
@@ -121,7 +121,9 @@ def _convert_function(function: Operation, outer: Settings) -> Callee | None:
     if _convert_body(function, outer._replace(measures=measures)):
         return None
     sides = function.body.arguments, function.body.terminator.operands
-    return Callee(function, *[[*map(measures.shape, values)] for values in sides])
+    arguments, results = ([*map(measures.shape, values)] for values in sides)
+    is_told = all(measures.is_from_arguments(dim) for dims in results for dim in dims)
+    return Callee(function, arguments, results) if is_told else None
 
 
 def _refusal(
