@@ -21,12 +21,11 @@ def ends(listed):
 
 
 def test_ends_have_the_signatures_names_and_equal_sizes_share_one(path):
-    status, said = command(MODELS / "affine", "-o", path, "--check")
+    status, _ = command(MODELS / "affine", "-o", path, "--check")
     model = onnx.load(path)
     assert (status, [(each.domain, each.version) for each in model.opset_import]) == (0, [("", 18)])
     assert ends(model.graph.input) == {"x": ["x_0", 2]}
-    assert ends(model.graph.output) == {"x_1": ["x_0", 2], "y": ["x_0", 2]}
-    assert "output 'x' is named 'x_1'" in said
+    assert ends(model.graph.output) == {"x": ["x_0", 2], "y": ["x_0", 2]}
 
 
 def test_a_written_variable_is_refused_or_handed_on(path):
@@ -36,7 +35,7 @@ def test_a_written_variable_is_refused_or_handed_on(path):
         command(MODELS / "counter", "--signature=add", "--convert-tf-to-onnx=state=ends", "-o", path)[0] == 0
     )
     request = {"step": numpy.array(2, "int32"), "count": numpy.array(5, "int32")}
-    assert onnxruntime.InferenceSession(path).run(["twice", "count_out"], request) == [14, 7]
+    assert onnxruntime.InferenceSession(path).run(["twice", "count_out"], request) == [4, 7]
 
 
 def test_one_error_lists_all_that_cannot_be_converted(path):

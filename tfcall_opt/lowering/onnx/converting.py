@@ -153,7 +153,7 @@ def _open_loops(function: Operation, context: Context, settings: Settings) -> No
 def _works_on_text(op: Operation) -> bool:
     if op.name in ("tf.Add", "tf.AddV2"):
         return is_string(op.result)
-    if op.name in ("tf.Equal", "tf.NotEqual"):
+    if op.name in ("tf.Equal", "tf.NotEqual", "tf.ListDiff"):
         return all(is_string(x) and x.constant() is None for x in op.operands)
     return op.name in TEXT_OPS
 

@@ -19,7 +19,7 @@ from tfcall_opt.lowering.onnx.extents import (
     sizes,
     vector,
 )
-from tfcall_opt.lowering.onnx.operators import END, Onnx, lower, made_by
+from tfcall_opt.lowering.onnx.operators import END, Onnx, is_string, lower, made_by
 from tfcall_opt.rewrite.expressions import CannotError, need, need_rank
 
 
@@ -148,7 +148,14 @@ def write_slice(onnx: Onnx, x: Value, begin: Value, end: Value, strides: Value, 
 def slice_gradient(
     onnx: Onnx, shape: Value, begin: Value, end: Value, strides: Value, update: Value
 ) -> Value:
-    return write_slice(onnx, onnx.tf.Fill(shape, onnx.tf.like(0, update)), begin, end, strides, update)
+    return write_slice(
+        onnx,
+        onnx.tf.Fill(shape, onnx.like(b"" if is_string(update) else 0, update)),
+        begin,
+        end,
+        strides,
+        update,
+    )
 
 
 def _with_places(onnx: Onnx, x: Value, update: Value, pick: Callable[[Value], Value]) -> Value:
