@@ -10,13 +10,17 @@ from tfcall_opt.lowering.onnx.complex_numbers import SPLITTERS
 from tfcall_opt.lowering.onnx.converting import rules
 from tfcall_opt.lowering.onnx.rules.refusals import REFUSED
 from tfcall_opt.transforms.decompose.table import decompositions
+from tfcall_opt.transforms.state.tensor_arrays import ARRAY_OPS
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/onnx.md"
 MARK = "<!-- python -m tools.onnx_ops writes what follows. -->\n"
 
 
 def converted_ops() -> list[str]:
-    names = {*rules().by_name, *decompositions().by_name, *SPLITTERS} - REFUSED | {*CONTROL_FLOW}
+    names = {*rules().by_name, *decompositions().by_name, *SPLITTERS} - REFUSED | {
+        *CONTROL_FLOW,
+        *ARRAY_OPS,
+    } - {"tf.TensorArrayGradV3"}
     return sorted(name.removeprefix("tf.") for name in names)
 
 

@@ -5,7 +5,7 @@ import onnxruntime
 import pytest
 
 import tfcall_opt
-from oracle import save_and_run
+from oracle import command, save_and_run
 from support import ROOT
 from to_onnx.converted import converted, counted, list_type, module_of, numbers
 
@@ -80,6 +80,9 @@ def test_tables_from_constants_an_asset_and_a_checkpoint(path):
     words = (ROOT / "tests/formats/models/lookups/assets/words.txt").read_bytes().split()
     request = {"word": numpy.array([*words, b"a", b"unheard of", b""], object)}
     save_and_run(tfcall_opt.load(ROOT / "tests/formats/models/lookups"), path, [request])
+    graph = path.with_name("graph.pb")
+    assert command(ROOT / "tests/formats/models/lookups", "--freeze", "-o", graph)[0] == 0
+    save_and_run(tfcall_opt.load(graph), path, [request])
 
 
 def test_texts_are_cleaned_and_split(path):

@@ -20,6 +20,8 @@ _REASONS = {
     "IteratorGetNext IteratorGetNextSync QueueDequeueV2 QueueDequeueManyV2 QueueDequeueUpToV2": (
         "ONNX has no queues or datasets; name its results with --inputs"
     ),
+    """HashTable HashTableV2 MutableHashTableV2 MutableHashTableOfTensorsV2 MutableDenseHashTableV2
+    LookupTableInsertV2 LookupTableRemoveV2""": "ONNX can only look keys up, in a table that never changes",
     "PyFunc PyFuncStateless EagerPyFunc": "it runs Python",
     "PartitionedCall StatefulPartitionedCall func.call": (
         "its function calls itself, or draws seeded random numbers under jit_compile"
