@@ -64,9 +64,14 @@ class Measures:
 
     def shape(self, x: Value) -> Dims:
         static = need(x.type.shape, "the rank of an operand is not known")
+        noted = self._shapes.get(x) or static
+        if noted != static:
+            # TensorFlow's shape rules may have told a size that a rule left open.
+            for size, dim in zip(static, noted, strict=True):
+                if size is not None and isinstance(dim, Formula):
+                    self.equate(dim, size)
         if None not in static:
             return static  # type: ignore[return-value]
-        noted = self._shapes.get(x) or static
         return tuple(
             [
                 size if size is not None else dim if dim is not None else self._axis(x, axis)
