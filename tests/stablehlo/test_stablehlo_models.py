@@ -42,6 +42,26 @@ def test_the_ends_of_a_graphdef_are_named_after_their_nodes(tmp_path):
     assert "?" not in result.read_text()
 
 
+def test_a_graph_that_is_read_in_parts_has_all_its_outputs_in_main(tmp_path):
+    floats, graph, result = (
+        "attr { key: 'T' value { type: DT_FLOAT } }",
+        tmp_path / "model.pbtxt",
+        tmp_path / "model.mlir",
+    )
+    scalar = "op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } attr { key: 'shape' value { shape {} } }"
+    graph.write_text(f"""
+        node {{ name: 'a' {scalar} }}
+        node {{ name: 'b' {scalar} }}
+        node {{ name: 'finite' op: 'IsFinite' input: 'b' {floats} }}
+        node {{ name: 'check' op: 'Assert' input: ['finite', 'b'] attr {{ key: 'T' value {{ list {{ type: DT_FLOAT }} }} }} }}
+        node {{ name: 'sine' op: 'Sin' input: 'a' {floats} }}
+        node {{ name: 'sum' op: 'AddV2' input: ['sine', 'b', '^check'] {floats} }}""")
+    assert len(tfcall_opt.load(graph, outputs=["sum", "sine"]).op.find("func.func")) == 2
+    assert command(graph, "--outputs=sum,sine", PASS, "--check", "-o", result)[0] == 0
+    assert ends(result) == {"main": [["a", "b"], ["sum", "sine"]]}
+    assert result.read_text().count("stablehlo.sine") == 1
+
+
 def test_written_variables_are_refused_or_carried(tmp_path):
     result = tmp_path / "model.mlir"
     status, said = command(MODELS / "counter", PASS, "-o", result)

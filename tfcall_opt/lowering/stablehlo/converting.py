@@ -8,7 +8,9 @@ from functools import cache
 from importlib import import_module
 
 from tfcall_opt.dialects.tf.executor.ops import GRAPH
+from tfcall_opt.dialects.tf.saved_model import SEMANTICS
 from tfcall_opt.dialects.tf.shapes.lattice import is_variant
+from tfcall_opt.dialects.tf.signatures import DEFAULT_SIGNATURE, ENTRY, keys_of, signatures_of
 from tfcall_opt.dialects.tf.state.variables import ASSIGNMENTS, READERS, VARIABLE_OPS
 from tfcall_opt.dialects.upstream.func.ops import RETURN
 from tfcall_opt.ir.context import Context, context_of
@@ -16,6 +18,7 @@ from tfcall_opt.ir.core import Block, Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.types import Shape
 from tfcall_opt.lowering.carrying import REFUSE
+from tfcall_opt.lowering.onnx.signature import joined, keep_one_signature
 from tfcall_opt.lowering.preparing import prepare, variables_refusal
 from tfcall_opt.lowering.stablehlo import interface
 from tfcall_opt.lowering.stablehlo.counting import counting
@@ -27,6 +30,7 @@ from tfcall_opt.lowering.stablehlo.rules.quantized import is_retyping
 from tfcall_opt.pipeline.findings import Findings, VariableOutcome
 from tfcall_opt.rewrite.conversion import Leftover, Rules, Target, convert, refusal
 from tfcall_opt.transforms.decompose.table import decompositions
+from tfcall_opt.transforms.simplify.cleaning import remove_idle_ops
 from tfcall_opt.transforms.unused import erase_unused_ops
 
 TARGET = "StableHLO"
@@ -52,6 +56,8 @@ def convert_to_stablehlo(
     flatten: Callable[[Operation], object] | None = None,
 ) -> None:
     """With `partial`, what cannot be converted stays, and so does all that it needs."""
+    if is_graph := _is_graph(module):
+        keep_one_signature(module, context, ())
     signatures = prepare(
         *(module, context, findings, TARGET),
         input_shapes=input_shapes,
@@ -60,11 +66,13 @@ def convert_to_stablehlo(
         for_compiler=True,
         flatten=flatten,
     )
+    for function in [function for function in signatures.values() if len(function.regions[0].blocks) > 1]:
+        raise OptError(f"a function of several blocks cannot be converted to {TARGET}", function.location)
+    if is_graph and len(signatures) > 1 and not any(outcome.reason for outcome in findings.variables):
+        signatures = {DEFAULT_SIGNATURE: _as_one([*signatures.values()], module, context)}
     leftovers: list[Leftover] = []
     calls: dict[Operation, str] = {}
     for function in dict.fromkeys(signatures.values()):
-        if len(function.regions[0].blocks) > 1:
-            raise OptError(f"a function of several blocks cannot be converted to {TARGET}", function.location)
         if not partial:
             interface.check_ranks(function)
         interface.store_quantized_ends(function)
@@ -83,6 +91,24 @@ def convert_to_stablehlo(
     context.forget_analyses()
     interface.restore_names(module, calls, context)
     context.forget_analyses()
+
+
+def _is_graph(module: Operation) -> bool:
+    """A GraphDef has one signature, though it may be read as several functions."""
+    parts = signatures_of(module)
+    outputs = [name for function in parts.values() for name in keys_of(function).outputs]
+    are_nodes = len({*outputs}) == len(outputs) and all(ENTRY in f.attrs for f in parts.values())
+    return SEMANTICS not in module.attrs and DEFAULT_SIGNATURE in parts and are_nodes
+
+
+def _as_one(parts: list[Operation], module: Operation, context: Context) -> Operation:
+    """What they have in common is merged again."""
+    function = joined(parts)
+    for other in parts[1:]:
+        other.discard()
+    context.forget_analyses()
+    remove_idle_ops(module, context)
+    return function
 
 
 def _is_converted(op: Operation) -> bool:
