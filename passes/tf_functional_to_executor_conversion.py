@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from tfcall_opt.analysis.effects import effects_of
 from tfcall_opt.dialects.tf.executor.islands import graph_of, island_of
 from tfcall_opt.dialects.tf.executor.ops import GRAPH
 from tfcall_opt.ir.core import Block, Operation
@@ -18,9 +19,15 @@ class FunctionalToExecutor(Pass, name="tf-functional-to-executor-conversion", an
             return
         if len(ops) == 1 and ops[0].info is GRAPH:
             return
-        work, nodes = Block(), Block()
+        work, nodes, hides_writes = Block(), Block(), self._hides_writes(ops)
         for op in ops:
             work.append(op)
         island = nodes.append(island_of(work, end.operands, (), function.location))
-        graph = graph_of(nodes, island.results[:-1] or island.results, function.location)
+        fetched = island.results if hides_writes else island.results[:-1] or island.results
+        graph = graph_of(nodes, fetched, function.location)
         end.set_operands(graph.insert_before(end).results)
+
+    def _hides_writes(self, ops: list[Operation]) -> bool:
+        """An island of one op is a node. Only a control edge waits for the writes of what that node runs."""
+        is_one_call = len(ops) == 1 and bool(ops[0].attrs.symbols)
+        return is_one_call and bool(effects_of(ops[0], self.context).writes)

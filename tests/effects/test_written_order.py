@@ -90,6 +90,26 @@ def test_effects_run_in_order(tmp_path, name):
     assert answers(written(parse(served(body, functions)), tmp_path), 1, 1, 1) == expected
 
 
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_one_island_for_each_function_keeps_the_order(tmp_path, name):
+    body, functions, expected = PROGRAMS[name]
+    module = parse(served(body, functions))
+    module.run("tf-functional-to-executor-conversion")
+    assert answers(written(module, tmp_path), 1, 1, 1) == expected
+
+
+@pytest.mark.parametrize("pipeline", ["", ",flatten"])
+@pytest.mark.parametrize("is_one_call", [False, True])
+def test_one_island_runs_its_effects_although_its_result_is_unused(tmp_path, pipeline, is_one_call):
+    functions = acting(COUNT)
+    if is_one_call:
+        call = "%r = @PartitionedCall(%x, %v) {f = @counting} : ($F, $H) -> $F"
+        functions = acting(call, "%r") + acting(COUNT).replace("@acting", "@counting").removesuffix(IDLE)
+    module = parse(served(f"{BRANCH}\n{READ}\n%y = @Neg(%now) : ($F) -> $F", functions))
+    module.run(f"tf-functional-to-executor-conversion{pipeline}")
+    assert answers(written(module, tmp_path), 1, 1) == [-1, -2]
+
+
 @pytest.mark.parametrize(
     ("body", "functions", "passed"),
     [

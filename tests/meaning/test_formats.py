@@ -41,6 +41,7 @@ CASES = [
     (True, ["--freeze", "--emit=graphdef"], ".pb"),
     (True, [*SIMPLIFY, "--emit=graphdef"], ".pbtxt"),
     (True, [], ".onnx"),
+    (False, ["--tf-functional-to-executor-conversion", "--emit=saved-model"], ""),
 ]
 
 

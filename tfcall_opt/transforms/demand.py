@@ -19,7 +19,15 @@ from tfcall_opt.dialects.tf.control_flow import (
     passed_indices,
 )
 from tfcall_opt.dialects.tf.executor.lifting import v1_control_flow
-from tfcall_opt.dialects.tf.executor.ops import CONTROL, GRAPH, ISLAND, SOURCE, graph_of_function, wrapped_op
+from tfcall_opt.dialects.tf.executor.ops import (
+    CONTROL,
+    GRAPH,
+    ISLAND,
+    SOURCE,
+    graph_of_function,
+    sole_sequence,
+    wrapped_op,
+)
 from tfcall_opt.dialects.tf.executor.pruning import is_entry, must_execute
 from tfcall_opt.dialects.tf.inlining import is_inlined_at_run_time
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL
@@ -113,7 +121,8 @@ class Demand:
 
     def _need_effects(self, function: Operation) -> None:
         if graph := graph_of_function(function):
-            self._need(graph.body.terminator.operands[len(graph.results) :])
+            island = sole_sequence(graph)
+            self._need(island.results if island else graph.body.terminator.operands[len(graph.results) :])
             return
         ops = [op for block in function.regions[0].blocks for op in block.ops()[:-1]]
         self._need([op for op in ops if effects_of(op, self._context).may_write])

@@ -5,7 +5,6 @@ from __future__ import annotations
 from tfcall_opt.analysis.callgraph import components, named_symbols
 from tfcall_opt.analysis.effects import ELSEWHERE, OWN_EFFECTS
 from tfcall_opt.analysis.sealing import SEALED
-from tfcall_opt.dialects.tf.compiled import compiled_ops, is_compiled, why_it_needs_xla
 from tfcall_opt.dialects.tf.control_flow import REGION_FORMS
 from tfcall_opt.dialects.tf.ops import LEGACY_CALL, LOCAL_CALLS, build_cast, tf
 from tfcall_opt.dialects.tf.placing import MULTI_DEVICE, device_placement
@@ -121,6 +120,9 @@ def _no_reasons(context: Context) -> dict[Operation, Reason | None]:
 
 
 def _needing_xla(callee: Operation, context: Context) -> Reason | None:
+    # Only now, since most runs meet no boundary.
+    from tfcall_opt.dialects.tf.compiled import compiled_ops, why_it_needs_xla
+
     known = context.analysis(_no_reasons)
     if callee not in known:
         reasons = (
@@ -140,7 +142,7 @@ def is_inlined_at_run_time(call: Operation, callee: Operation) -> bool:
         and module is not None
         and "tf_saved_model.semantics" in module.attrs
         and callee.attrs.get("tf._noinline") is not TRUE
-        and not is_compiled(call, callee)
+        and not _TensorFlowRules().jit_boundary(call, callee)
     )
 
 

@@ -46,3 +46,11 @@ def graph_of_function(function: Operation) -> Operation | None:
     graph = function.body.first
     is_all = graph is not None and graph.info is GRAPH and graph.next is function.body.last
     return graph if is_all else None
+
+
+def sole_sequence(graph: Operation) -> Operation | None:
+    """The island of several ops that is all of a graph. Like plain ops, they all run if its function does."""
+    island = graph.body.first
+    if island is None or island.info is not ISLAND or island.next is not graph.body.last:
+        return None
+    return island if island.is_used() and len(island.body.ops()) > 2 else None

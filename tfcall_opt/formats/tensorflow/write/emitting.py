@@ -15,7 +15,9 @@ from tfcall_opt.dialects.tf.executor.ops import (
     SINK,
     SOURCE,
     TOKEN,
+    data_operands,
     graph_of_function,
+    sole_sequence,
     wrapped_op,
 )
 from tfcall_opt.dialects.tf.ops import CAST
@@ -84,6 +86,12 @@ class Emitter:
         others = [op for op in block.ops()[:-1] if op.info is not GRAPH]
         if len(graphs) != 1 or any(op.info is not CAST for op in others):
             return self._sequence(block), []
+        if self._scope and not others and (island := sole_sequence(graphs[0])):
+            ending = self._sequence(island.body)
+            for holder in (island, graphs[0]):
+                given = zip(holder.results, data_operands(holder.body.terminator), strict=False)
+                self.ports.update({result: self.ports[value] for result, value in given})
+            return ending, []
         fetched: list[Node] = []
         for op in block.ops()[:-1]:
             if op.info is GRAPH:
@@ -126,6 +134,10 @@ class Emitter:
                 self.ports[op.result] = ends[0], 0
             else:
                 ends = [self._node_after(op, controls)]
+                if effects.may_read and any(map(graph_of_function, self._functions_of(op))):
+                    # The effects of a graph may hang on its results.
+                    used = [result for result in op.results if result.uses and not is_resource(result.type)]
+                    ends += [self._anchor(self.ports[result], op) for result in used]
             if effects.may_read:
                 # TensorFlow's Python drops a control edge that runs beside a data edge.
                 done[op] = self.add(no_op(ends, op.location)) if may_be_expanded(op) else ends[0]
@@ -211,10 +223,14 @@ class Emitter:
         self.ports.update({result: self.ports[fetch.operands[result.index]] for result in graph.results})
         return self._awaited(fetch.operands)
 
+    def _functions_of(self, op: Operation) -> list[Operation]:
+        return [*filter(has_body, functions_of(op, self._context.symbols))] if op.attrs.symbols else []
+
     def _lost_its_edges(self, op: Operation, is_in_sequence: bool) -> bool:
         """Whether its functions have effects that may have waited for an operand, before they were lifted."""
-        functions = functions_of(op, self._context.symbols) if op.attrs.symbols else []
-        is_lifted = any(has_body(function) and not graph_of_function(function) for function in functions)
+        functions = self._functions_of(op)
+        graphs = map(graph_of_function, functions)
+        is_lifted = any(graph is None or sole_sequence(graph) for graph in graphs)
         return bool(functions) and (is_lifted or is_in_sequence) and effects_of(op, self._context).may_read
 
     def _after_all(self, values: Iterable[Value], controls: list[Node], op: Operation) -> Node:
