@@ -166,3 +166,11 @@ def test_only_a_gated_cell_keeps_its_weights_and_outputs_in_the_loop(gates, carr
     [loop], [product] = module.op.find("tf.While"), module.op.find("tf.MatMul")
     assert len(loop.operands) == carried
     assert (product.operands[1].op is None) == (carried == 5)
+
+
+@pytest.mark.parametrize(
+    ("first", "left"), [(lambda tf, x: tf.Tanh(x), "Tanh BiasAdd"), (convolution, "Conv2D")]
+)
+def test_a_zero_bias_stays_where_it_alone_states_the_layout(first, left):
+    zeros = numpy.zeros(3, "float32")
+    assert simplified("1x4x4x3", lambda tf, x: tf.BiasAdd(first(tf, x), zeros))[1] == left

@@ -111,6 +111,7 @@ _PART_NAMES = """
 _PARTS = {f"tf.{name}" for name in _PART_NAMES.split()}
 # How far below its root one of them lies, and how many users it has. These bound the search for the root.
 _DEEPEST, _MOST_USERS = 6, 16
+_IMAGE_RANK, _MOST_EARLIER = 4, 16
 
 
 @cache
@@ -161,7 +162,24 @@ def keeps_apart(op: Operation, source: Value) -> bool:
 
 def is_needed(op: Operation, source: Value) -> bool:
     """Whether a reader needs an op whose result equals `source`."""
-    return keeps_apart(op, source) or _is_all_that_runs(op, source)
+    return keeps_apart(op, source) or _is_all_that_runs(op, source) or _is_first_to_state_layout(op)
+
+
+def _is_first_to_state_layout(op: Operation) -> bool:
+    """OpenCV learns from such an op that a tensor is an image. Without one it guesses, and may be wrong."""
+    if not _states_layout(op):
+        return False
+    earlier = [op]
+    for each in earlier:
+        makers = [value.op for value in each.operands if value.op and value.op not in earlier]
+        if any(map(_states_layout, makers)):
+            return False
+        earlier += makers[: _MOST_EARLIER - len(earlier)]
+    return True
+
+
+def _states_layout(op: Operation) -> bool:
+    return "data_format" in op.info.inherent and len(op.results[0].type.shape or ()) == _IMAGE_RANK
 
 
 def _is_all_that_runs(op: Operation, source: Value) -> bool:
