@@ -50,6 +50,7 @@ def test_a_graph_that_is_read_in_parts_has_all_its_outputs_in_main(tmp_path):
     )
     scalar = "op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } attr { key: 'shape' value { shape {} } }"
     graph.write_text(f"""
+        versions {{ producer: 1000 }}
         node {{ name: 'a' {scalar} }}
         node {{ name: 'b' {scalar} }}
         node {{ name: 'finite' op: 'IsFinite' input: 'b' {floats} }}
