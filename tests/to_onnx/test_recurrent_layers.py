@@ -119,6 +119,18 @@ def test_no_steps_leave_the_first_states(path):
     assert converted(module, path, [numbers(0, 2, 4), numbers(2, 3)])["LSTM"] == 1
 
 
+def test_a_value_that_only_follows_the_output_keeps_its_own_start(path):
+    def followed(tf, x, first, other):
+        def step(body, at, h, _):
+            return plain(body, body.GatherV2(x, at, 0), h) * 2
+
+        return counted(tf, tf.size(x, 0), [first, other], step)
+
+    states = [numbers(2, 3), numbers(2, 3) + 1]
+    requests = [[numbers(steps, 2, 4), *states] for steps in (0, 3)]
+    assert converted(module_of(followed, "?x?x4xf32", "?x3xf32", "?x3xf32"), path, *requests)["RNN"] == 1
+
+
 @pytest.mark.parametrize(("cell", "operator"), [(joined_lstm, "LSTM"), (gru, "GRU")])
 def test_two_directions_become_one_op(path, cell, operator):
     def both(tf, x):

@@ -13,10 +13,12 @@ from tfcall_opt.dialects.tf.shapes.inference import KnownSizes
 from tfcall_opt.dialects.tf.shapes.lattice import refined
 from tfcall_opt.dialects.tf.shapes.sizes import UNKNOWN
 from tfcall_opt.ir.core import Operation, Value
+from tfcall_opt.ir.types import Type
 from tfcall_opt.lowering.onnx.extents import positions, reshaped, size, vector
 from tfcall_opt.lowering.onnx.gates import Cell, Gates, Mask, State, choices, state_of
 from tfcall_opt.lowering.onnx.loops import carried_by, counts_rounds, is_inside, stacked_by
 from tfcall_opt.lowering.onnx.operators import Onnx, Settings, made_by
+from tfcall_opt.lowering.onnx.subgraphs import chosen
 from tfcall_opt.rewrite.expressions import CannotError, need
 from tfcall_opt.rewrite.match import is_filled_with
 
@@ -28,6 +30,7 @@ class _Steps(NamedTuple):
 
     rows: Value
     mask: Mask | None = None
+    # In the last round, and zeros if there is none.
     last: Value | None = None
 
 
@@ -44,6 +47,8 @@ def fuse_cells(loop: Operation, settings: Settings) -> None:
 
 
 def _is_zero(x: Value) -> bool:
+    if spread := made_by(x, "onnx.ConstantOfShape"):
+        return not spread.attribute("value").any()
     fill = made_by(x, "tf.Fill", "tf.BroadcastTo")
     source = fill.operands[fill.name == "tf.Fill"] if fill else x
     return bool(made_by(x, "tf.ZerosLike")) or is_filled_with(source, 0)
@@ -73,13 +78,20 @@ class _Fusion:
         for item, result in stacked_by(self._loop):
             if item in whole:
                 _replace(result, whole[item].rows)
-        for _, argument, following, result in carried_by(self._loop):
+        for first, argument, following, result in carried_by(self._loop):
             if following in whole and not argument.uses and result.uses:
-                _replace(result, whole[following].last or self._onnx.Gather(whole[following].rows, -1))
+                _replace(result, self._final(whole[following], first, result.type))
         for value, steps in whole.items():
             assert value.op is not None
             row = Onnx.at(value.op, self._onnx.settings).Gather(steps.rows, self._loop.body.arguments[0])
             _replace(value, row)
+
+    def _final(self, steps: _Steps, first: Value, type: Type) -> Value:
+        """Of a carried value that the body does not read."""
+        if steps.last and _is_zero(first):
+            return steps.last
+        has_run = self._onnx.Greater(self._rounds, 0)
+        return chosen(self._onnx, has_run, lambda side: side.Gather(steps.rows, -1), lambda _: first, type)
 
     def _sequence(self, x: Value, mask: Mask | None) -> Value:
         """The tensor that has a value's row for each round."""
@@ -135,11 +147,9 @@ class _Fusion:
             first, argument, following, result = state.carried
             if argument.uses:
                 stays_zero = _is_zero(first) and _is_zero(output.carried.first)
-                last = lasts[0] if stays_zero else self._last(lasts[0], first, activity)
-                _replace(result, last)
-                self._steps[following] = _Steps(
-                    _held(onnx, y, first, activity) if activity else y, None, last
-                )
+                _replace(result, lasts[0] if stays_zero else self._last(lasts[0], first, activity))
+                rows = _held(onnx, y, first, activity) if activity else y
+                self._steps[following] = _Steps(rows, None, lasts[0] if stays_zero else None)
         if activity:
             self._note_masked(output, y, activity)
 

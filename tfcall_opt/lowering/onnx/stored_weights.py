@@ -15,10 +15,10 @@ _MOST_REPEATS = 1 << 14
 def shrink_splats(function: Operation, settings: Settings) -> None:
     for op in function.find(CONSTANT.name):
         dense = op.get("value", DenseAttr)
-        if dense and dense.is_splat and (dense.type.size or 0) > _MOST_REPEATS:
+        array = dense.array() if dense and dense.is_splat else None
+        if array is not None and array.size > _MOST_REPEATS:
             onnx = Onnx.at(op, settings)
-            element = onnx.constant(dense.array().flat[0], dense.type.dtype)
-            op.replace_with([filled(onnx, vector(onnx, *dense.type.sizes), element)])
+            op.replace_with([filled(onnx, vector(onnx, *array.shape), onnx.constant(array.flat[0]))])
 
 
 def keep_products_exact(function: Operation, settings: Settings) -> None:

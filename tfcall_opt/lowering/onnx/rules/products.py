@@ -21,7 +21,7 @@ from tfcall_opt.lowering.onnx.extents import (
 from tfcall_opt.lowering.onnx.operators import END, ROUND, TRUTH, Onnx, lower, made_by
 from tfcall_opt.lowering.onnx.rules.shapes import reshape
 from tfcall_opt.rewrite.expressions import need, need_rank
-from tfcall_opt.rewrite.match import Term, once, where
+from tfcall_opt.rewrite.match import Term, once
 from tfcall_opt.transforms.decompose.arithmetic import is_float
 
 
@@ -36,7 +36,7 @@ def matrix_product(onnx: Onnx, x: Value, y: Value, *, transpose_a: bool, transpo
 
 def _flat_product(tf: Any, x: Term, weights: Term, product: Term, bias: Term) -> Term:
     plain = once(product & tf.MatMul(tf.Reshape(x, ...), weights, transpose_a=False))
-    return plain | once(tf["Add AddV2 BiasAdd"](plain, where(bias, lambda b: len(b.type.shape or ()) == 1)))
+    return plain | once(tf["Add AddV2 BiasAdd"](plain, bias))
 
 
 @lower.fuse(
@@ -50,7 +50,7 @@ def last_axis_product(
     """A dense layer makes its input a matrix, and its result a tensor again. ONNX needs neither."""
     op, wanted = need(product.op, ""), onnx.type.shape
     (_, inner), (_, columns) = (need(z.type.shape, "") for z in (op.operands[0], product))
-    if not inner or not columns or not wanted or not x.type.shape:
+    if not inner or not columns or not wanted or not x.type.shape or (bias and bias.type.shape != (columns,)):
         return None
     if op.attribute("transpose_b") and len(weights.uses) > 1:
         return None
