@@ -95,6 +95,15 @@ def test_texts_are_cleaned_and_split(path):
     converted(module_of(words, "?x!tf_type.string"), path, [texts], [texts[1:2]])
 
 
+def test_runs_of_words_stay_in_their_rows(path):
+    def runs(tf, words, splits):
+        unpadded = {"left_pad": "", "right_pad": "", "pad_width": 0, "preserve_short_sequences": False}
+        return tf.op("StringNGrams", words, splits, separator="-", ngram_widths=[3, 1, 2], **unpadded)
+
+    request = [numpy.array(b"a b c d e f".split(), object), numpy.int64([0, 3, 3, 4, 6])]
+    converted(module_of(runs, "?x!tf_type.string", "?xi64"), path, request)
+
+
 @pytest.mark.parametrize("length", [6, 7, 600, 1024])
 def test_a_spectrum_is_filtered_and_turned_back(path, length):
     def filtered(tf, x):

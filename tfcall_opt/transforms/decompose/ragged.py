@@ -24,7 +24,7 @@ def _total(tf: Tf, splits: Value) -> Value:
     return tf.StridedSlice(splits, [-1], [0], [1], shrink_axis_mask=1)
 
 
-def _places(tf: Tf, splits: Value) -> tuple[Value, Value]:
+def places_in_rows(tf: Tf, splits: Value) -> tuple[Value, Value]:
     """The row and the column of each value. Its row is the number of rows that end at or before it."""
     ends, total = tf.Slice(splits, [1], [-1]), _total(tf, splits)
     rows = tf.Cumsum(tf.UnsortedSegmentSum(tf.OnesLike(ends), ends, tf.AddV2(total, 1)), 0)
@@ -40,7 +40,7 @@ def ranges(tf: Tf, starts: Value, limits: Value, steps: Value) -> list[Value]:
     )
     lengths = tf.Reshape(tf.cast(tf.Maximum(counts, 0), tf.source.results[0]), [-1])
     splits = splits_of(tf, lengths)
-    rows, columns = _places(tf, splits)
+    rows, columns = places_in_rows(tf, splits)
     start, step = (
         x if x.type.shape == () else tf.GatherV2(tf.BroadcastTo(x, tf.shape(lengths)), rows, 0)
         for x in (starts, steps)
@@ -59,7 +59,7 @@ def gather(tf: Tf, *operands: Value) -> list[Value]:
     for splits in nested:
         starts = tf.GatherV2(splits, picks, 0)
         results.append(splits_of(tf, tf.Sub(tf.GatherV2(splits, tf.AddV2(picks, 1), 0), starts)))
-        rows, columns = _places(tf, results[-1])
+        rows, columns = places_in_rows(tf, results[-1])
         picks = tf.AddV2(tf.GatherV2(starts, rows, 0), columns)
     return [*results[not sizes :], tf.GatherV2(values, picks, 0)]
 
@@ -69,7 +69,7 @@ def _coordinates(tf: Tf, nested: Sequence[Value]) -> tuple[Value, Value]:
     axes: list[Value] = []
     shape = [tf.cast(tf.Sub(tf.size(nested[0], 0), 1), "int64")]
     for splits in nested:
-        rows, columns = _places(tf, tf.cast(splits, "int64"))
+        rows, columns = places_in_rows(tf, tf.cast(splits, "int64"))
         axes = [*([tf.GatherV2(axis, rows, 0) for axis in axes] or [rows]), columns]
         shape.append(tf.AddV2(tf.Maximum(tf.Max(columns, [0]), -1), 1))
     return tf.Pack(*axes, axis=1), tf.Pack(*shape)
@@ -128,5 +128,5 @@ def to_dense(
 
 @decompose("RaggedBincount")
 def ragged_bin_counts(tf: Tf, splits: Value, values: Value, size: Value, weights: Value) -> Value:
-    rows = _places(tf, splits)[0], tf.Sub(tf.size(splits, 0), 1)
+    rows = places_in_rows(tf, splits)[0], tf.Sub(tf.size(splits, 0), 1)
     return bin_counts(tf, tf.Reshape(values, [-1]), size, weights, rows)

@@ -13,7 +13,7 @@ def _but_last(tf: Tf, x: Value) -> Value:
     return tf.StridedSlice(x, [0, 0], [0, -1], [1, 1], ellipsis_mask=1)
 
 
-def _ascending(tf: Tf, keys: Value) -> Value:
+def ascending(tf: Tf, keys: Value) -> Value:
     """The order that sorts numbers that are not negative. Equal ones keep their own."""
     return tf.op("TopKV2", tf.Neg(keys), tf.size(keys, 0))[1]
 
@@ -70,7 +70,7 @@ def reshape(tf: Tf, indices: Value, shape: Value, wanted: Value) -> list[Value]:
 
 @decompose("SparseReorder")
 def reorder(tf: Tf, indices: Value, values: Value, shape: Value) -> list[Value]:
-    order = _ascending(tf, _flattened(tf, indices, shape))
+    order = ascending(tf, _flattened(tf, indices, shape))
     return [tf.GatherV2(indices, order, 0), tf.GatherV2(values, order, 0)]
 
 
@@ -90,7 +90,7 @@ def fill_empty_rows(tf: Tf, indices: Value, values: Value, shape: Value, default
     is_first = tf.cast(tf.Equal(tf.Range(0, tf.size(indices, 1), 1), 0), empty)
     indices = tf.ConcatV2(indices, tf.Mul(empty, is_first), 0)
     filled = tf.ConcatV2(values, tf.Fill([tf.size(empty, 0)], default), 0)
-    order = _ascending(tf, tf.GatherV2(indices, 0, 1))
+    order = ascending(tf, tf.GatherV2(indices, 0, 1))
     places = tf.cast(tf.Slice(tf.InvertPermutation(order), [0], tf.shape(rows)), "int64")
     return [tf.GatherV2(indices, order, 0), tf.GatherV2(filled, order, 0), is_empty, places]
 

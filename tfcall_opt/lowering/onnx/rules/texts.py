@@ -15,13 +15,15 @@ from tfcall_opt.lowering.onnx.extents import positions, scalar, shape_of, size, 
 from tfcall_opt.lowering.onnx.operators import Array, Onnx, is_string, lower
 from tfcall_opt.lowering.onnx.subgraphs import repeated
 from tfcall_opt.rewrite.expressions import CannotError, need, need_constant, need_rank
-from tfcall_opt.transforms.decompose.sparse import kept_as_sparse
+from tfcall_opt.transforms.decompose.ragged import lengths_of, places_in_rows, splits_of
+from tfcall_opt.transforms.decompose.sparse import ascending, kept_as_sparse
 
 # These need the ops on strings of a later opset.
 TEXT_OPS = (
     "tf.ReduceJoin",
     "tf.StaticRegexReplace",
     "tf.StringJoin",
+    "tf.StringNGrams",
     "tf.StringSplit",
     "tf.StringSplitV2",
     "tf.RegexFullMatch",
@@ -96,6 +98,31 @@ def join(onnx: Onnx, *parts: Value, separator: str) -> Value:
         return onnx.StringConcat(onnx.StringConcat(first, separator.encode()) if separator else first, second)
 
     return reduce(joined, parts)
+
+
+@lower("StringNGrams")
+def runs_of_words(
+    onnx: Onnx,
+    words: Value,
+    splits: Value,
+    *,
+    separator: str,
+    ngram_widths: list[int],
+    pad_width: int,
+    preserve_short_sequences: bool,
+) -> list[Value]:
+    """Each row has its runs of the first width, then those of the next."""
+    need(not pad_width and not preserve_short_sequences and ngram_widths != [], "it pads or keeps short rows")
+    tf, (rows, columns) = onnx.tf, places_in_rows(onnx.tf, splits)
+    left, runs, owners = tf.Sub(tf.GatherV2(lengths_of(tf, splits), rows, 0), columns), [], []
+    for width in ngram_widths:
+        starts = tf.Reshape(tf.Where(tf.GreaterEqual(left, width)), [-1])
+        parts = [onnx.Gather(words, onnx.Add(starts, at)) for at in range(width)]
+        runs.append(join(onnx, *parts, separator=separator))
+        owners.append(onnx.Gather(rows, starts))
+    ids = onnx.Concat(*owners, axis=0)
+    counts = tf.UnsortedSegmentSum(tf.OnesLike(ids), ids, tf.Sub(tf.size(splits, 0), 1))
+    return [onnx.Gather(onnx.Concat(*runs, axis=0), ascending(tf, ids)), splits_of(tf, counts)]
 
 
 def _text(x: Value, name: str) -> str:
