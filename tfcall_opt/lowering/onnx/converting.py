@@ -31,12 +31,12 @@ from tfcall_opt.lowering.onnx.operators import Settings, is_string, lower
 from tfcall_opt.lowering.onnx.ragged_lists import unwrap_ragged_rows
 from tfcall_opt.lowering.onnx.recurrences import fuse_cells, join_directions
 from tfcall_opt.lowering.onnx.rules.texts import TEXT_OPS
-from tfcall_opt.lowering.onnx.signature import joined, keep_one_signature
 from tfcall_opt.lowering.onnx.stacking import stack_lists
 from tfcall_opt.lowering.onnx.stored_weights import keep_products_exact, shrink_splats
 from tfcall_opt.lowering.onnx.tables import Vocabulary, constant_tables
 from tfcall_opt.lowering.onnx.tidying import finishing, tidy
 from tfcall_opt.lowering.preparing import prepare
+from tfcall_opt.lowering.signature import joined, keep_one_signature
 from tfcall_opt.pipeline.findings import Findings
 from tfcall_opt.rewrite.conversion import Rules, Target, convert, refusal
 from tfcall_opt.transforms.decompose.recurrent_cells import CELLS

@@ -18,8 +18,8 @@ from tfcall_opt.ir.core import Block, Operation
 from tfcall_opt.ir.diagnostics import OptError
 from tfcall_opt.ir.types import Shape
 from tfcall_opt.lowering.carrying import REFUSE
-from tfcall_opt.lowering.onnx.signature import joined, keep_one_signature
 from tfcall_opt.lowering.preparing import prepare, variables_refusal
+from tfcall_opt.lowering.signature import joined, keep_one_signature
 from tfcall_opt.lowering.stablehlo import interface
 from tfcall_opt.lowering.stablehlo.counting import counting
 from tfcall_opt.lowering.stablehlo.measures import Measures

@@ -1,4 +1,4 @@
-"""An ONNX model has one signature. The public functions of a GraphDef are parts of one."""
+"""A model with one signature, as ONNX needs it. The public functions of a GraphDef are parts of one."""
 
 from __future__ import annotations
 
