@@ -30,8 +30,9 @@ class _Steps(NamedTuple):
 
     rows: Value
     mask: Mask | None = None
-    # In the last round, and zeros if there is none.
     last: Value | None = None
+    # Whether `last` is zeros if there is no round.
+    starts_at_zero: bool = False
 
 
 class _Activity(NamedTuple):
@@ -88,10 +89,12 @@ class _Fusion:
 
     def _final(self, steps: _Steps, first: Value, type: Type) -> Value:
         """Of a carried value that the body does not read."""
-        if steps.last and _is_zero(first):
+        if steps.last and steps.starts_at_zero and _is_zero(first):
             return steps.last
         has_run = self._onnx.Greater(self._rounds, 0)
-        return chosen(self._onnx, has_run, lambda side: side.Gather(steps.rows, -1), lambda _: first, type)
+        return chosen(
+            self._onnx, has_run, lambda side: steps.last or side.Gather(steps.rows, -1), lambda _: first, type
+        )
 
     def _sequence(self, x: Value, mask: Mask | None) -> Value:
         """The tensor that has a value's row for each round."""
@@ -147,9 +150,9 @@ class _Fusion:
             first, argument, following, result = state.carried
             if argument.uses:
                 stays_zero = _is_zero(first) and _is_zero(output.carried.first)
-                _replace(result, lasts[0] if stays_zero else self._last(lasts[0], first, activity))
+                _replace(result, last := lasts[0] if stays_zero else self._last(lasts[0], first, activity))
                 rows = _held(onnx, y, first, activity) if activity else y
-                self._steps[following] = _Steps(rows, None, lasts[0] if stays_zero else None)
+                self._steps[following] = _Steps(rows, None, last, stays_zero)
         if activity:
             self._note_masked(output, y, activity)
 
