@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from lark import Lark
 
 _FORMER_ANCHORS = {"func": "func.func", "builtin.func": "func.func", "module": "builtin.module"}
+# The usual option. Loading lark for it would add a tenth to the conversion of a network.
+_ONE_WORD = re.compile(r"([\w.-]+)=([\w.:/?*-]+)")
 _TERMINALS = {"NAME": "a name", "WORD": "a value", "QUOTED": "a value", "$END": "the end"}
 
 
@@ -26,6 +29,8 @@ def parse_pipeline(text: str) -> Pipeline:
 def parse_options(text: str) -> dict[str, RawOption]:
     """Read `a=1 b=2`, with or without braces around it."""
     reader = _Reader(text[1:-1] if text.startswith("{") and text.endswith("}") else text, "<options>")
+    if plain := _ONE_WORD.fullmatch(reader.source.text):
+        return {plain[1]: RawOption(plain[2], (plain[2],), reader.at(0))}
     return reader.options(reader.parse("options"))
 
 
