@@ -128,3 +128,29 @@ def test_a_copy_of_a_differentiated_function_is_whole():
 
 def test_the_report_says_that_a_callee_is_differentiated(tmp_path):
     assert kept_calls(tmp_path, DIFFERENTIATED)[0][0] == "differentiated"
+
+
+def test_a_variable_that_a_differentiated_function_names_is_not_frozen():
+    handle = '"tf.VarHandleOp"() {container = "", shared_name = "v"} : () -> tensor<!tf_type.resource<$F>>'
+    module = parse(f"""module attributes {{tf_saved_model.semantics}} {{
+      "tf_saved_model.session_initializer"() {{initializers = [@restore]}} : () -> ()
+      func.func @restore() attributes {{tf_saved_model.exported_names = ["restore"]}} {{
+        %v = {handle}
+        %two = {constant(2.0)}
+        @AssignVariableOp(%v, %two) : (tensor<!tf_type.resource<$F>>, $F) -> ()
+        return
+      }}
+      func.func @main(%x: $F {{tf_saved_model.index_path = ["x"]}}) -> ($F {{tf_saved_model.index_path = ["y"]}})
+          attributes {{tf_saved_model.exported_names = ["serving_default"]}} {{
+        %slope = @SymbolicGradient(%x, %x) {{f = @scaled}} : ($F, $F) -> $F
+        return %slope : $F
+      }}
+      func.func private @scaled(%x: $F) -> $F {{
+        %v = {handle}
+        %factor = @ReadVariableOp(%v) : (tensor<!tf_type.resource<$F>>) -> $F
+        %y = @Mul(%x, %factor) : ($F, $F) -> $F
+        return %y : $F
+      }}
+    }}""")
+    module.run("freeze,simplify")
+    assert module.op.find("tf.AssignVariableOp")

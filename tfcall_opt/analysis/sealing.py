@@ -12,7 +12,7 @@ from tfcall_opt.ir.context import Context
 from tfcall_opt.ir.core import Operation, Region
 from tfcall_opt.ir.symbols import has_body, symbol_users
 
-# On a function while it lacks its body: a key to that body, and the symbols that the body names.
+# On a function while it lacks its body: a key to that body, the symbols that it names, and its shared names.
 SEALED = "tfcall.sealed"
 
 
@@ -29,6 +29,12 @@ def differentiated_functions(module: Operation, context: Context) -> dict[Operat
     return found
 
 
+def sealed_names(function: Operation) -> list[str]:
+    """The names of the variables and tables that a function's hidden body may use."""
+    mark = function.get(SEALED, ArrayAttr)
+    return [item.value for item in mark.items[1:] if isinstance(item, StringAttr)] if mark else []
+
+
 @contextmanager
 def sealed(module: Operation, context: Context) -> Iterator[None]:
     """Meanwhile those functions are declarations, which every pass knows to leave alone."""
@@ -36,7 +42,8 @@ def sealed(module: Operation, context: Context) -> Iterator[None]:
     for function in differentiated_functions(module, context):
         key = StringAttr(str(len(bodies)))
         named = [symbol for user in symbol_users(function) for symbol in user.attrs.symbols]
-        function.attrs = function.attrs.updated({SEALED: ArrayAttr((key, *dict.fromkeys(named)))})
+        shared = [name for op in function.walk() if (name := op.get("shared_name", StringAttr))]
+        function.attrs = function.attrs.updated({SEALED: ArrayAttr((key, *dict.fromkeys([*named, *shared])))})
         bodies[key] = Region(*function.regions[0].take_blocks())
     if bodies:
         context.forget_analyses()

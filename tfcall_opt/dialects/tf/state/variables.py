@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tfcall_opt.analysis.sealing import sealed_names
 from tfcall_opt.dialects.tf.opinfo import definition_of
 from tfcall_opt.dialects.tf.saved_model import (
     BOUND_INPUT,
@@ -147,6 +148,8 @@ class Variables:
                 by_name.update(dict.fromkeys(op.attribute("shared_names", ()), op))
             elif is_kept_as_text(op) and VARIABLE_OPS.intersection(words_in(op)):
                 by_name[None] = op
+            elif op.info.is_function and not has_body(op):
+                by_name.update(dict.fromkeys(sealed_names(op), op))
             elif has_body(op):
                 names = [attrs.get("tf.resource_name") for attrs in argument_attributes(op)]
                 by_name.update({name.value: op for name in names if isinstance(name, StringAttr)})
