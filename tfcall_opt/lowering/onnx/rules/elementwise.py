@@ -32,9 +32,8 @@ _RENAMED = {
 
 @lower("Mul")
 def stored_weight(onnx: Onnx, *operands: Value) -> Value | None:
-    """As `--quantize` stores it. With finer scales it stays a product, which a runtime works out once."""
-    is_finer = any(user.name == "onnx.Mul" for user in onnx.source.result.users())
-    if is_finer or (found := scaled_steps(onnx.source)) is None:
+    """As `--quantize` stores it."""
+    if (found := scaled_steps(onnx.source)) is None:
         return None
     scales = need_constant(found.scales, "scale").reshape(-1)
     return onnx.DequantizeLinear(found.steps, scales if len(scales) > 1 else scales[0], axis=found.axis)
