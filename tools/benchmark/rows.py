@@ -77,7 +77,9 @@ class Bench(NamedTuple):
             sizes = [*map(str, request.shape)]
             [key] = keys_of(signatures_of(tfcall_opt.load(self._path(name)).op)[DEFAULT_SIGNATURE]).inputs
             conversion = f"--convert-tf-to-stablehlo=input-shapes={key}:{'x'.join(sizes)}"
-            ours = self._ours(["--signature=serving_default", conversion, "-o", target], name)
+            ours = self._ours(
+                ["--signature=serving_default", conversion, "--emit=bytecode", "-o", target], name
+            )
             peer = _inside(python, "tensorflow_to_stablehlo", self._path(name), ",".join(sizes), target)
             yield Row(name, "--convert-tf-to-stablehlo", ours, _IMPORTED, peer)
 
