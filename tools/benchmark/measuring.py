@@ -34,6 +34,9 @@ class Command(NamedTuple):
     times_itself: bool = False
 
     def measure(self) -> Measure:
+        # Each run writes a new file: to replace one safely we wait for the disk, and the peers do not.
+        if "-o" in self.words:
+            Path(self.words[self.words.index("-o") + 1]).unlink(missing_ok=True)
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, "output")
             launch = [sys.executable, "-S", "-c", _LAUNCHER, str(output), *self.words]
