@@ -10,7 +10,6 @@ import numpy
 from tfcall_opt.dialects.onnx.ops import operator_of
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.lowering.layout import inverse
-from tfcall_opt.lowering.onnx.following import OnnxLayout
 from tfcall_opt.lowering.onnx.operators import Onnx, made_by
 from tfcall_opt.lowering.onnx.tidying import Tidiers
 from tfcall_opt.rewrite.expressions import need, need_constant
@@ -58,23 +57,24 @@ def _convolution_with_bias(onnx: Onnx, op: Operation) -> Value | None:
     return None
 
 
-@gathering("Add Squeeze")
-def _close_behind_window(onnx: Onnx, op: Operation) -> Value | None:
-    """A bias goes before the transpose of a window's result, and so does dropping an axis of size 1."""
+@gathering("Add")
+def _bias_before_transpose(onnx: Onnx, op: Operation) -> Value | None:
     turn, shape = made_by(op.operands[0], "onnx.Transpose"), op.result.type.shape
-    if turn is None or not _is_only_measured_besides(turn.result) or not made_by(turn.operands[0], *_WINDOWS):
+    if (
+        turn is None
+        or not _is_only_measured_besides(turn.result)
+        or not made_by(turn.operands[0], *_CONVOLUTIONS)
+    ):
         return None
-    order, others = tuple(turn.attribute("perm")), op.operands[1:]
-    if op.name == "onnx.Add":
-        need(shape is not None and len(shape) == len(order), "")
-        bias = numpy.array(need_constant(others[0], "bias"), ndmin=len(order))
-        others = [onnx.constant(bias.transpose(inverse(order)))]
-    following = need(OnnxLayout(onnx.settings).follow(op, order), "")
-    return onnx.transposed(following.build([turn.operands[0], *others])[0], following.order)
+    order = turn.attribute("perm")
+    need(shape is not None and len(shape) == len(order), "")
+    bias = numpy.array(need_constant(op.operands[1], "bias"), ndmin=len(order))
+    return onnx.transposed(onnx.Add(turn.operands[0], bias.transpose(inverse(order))), order)
 
 
-@gathering("Transpose")
+@fusing("Transpose")
 def _close_before_window(onnx: Onnx, op: Operation) -> Value | None:
+    """An axis of size 1 is added last, so that the window can do without it."""
     lift, order = made_by(op.operands[0], "onnx.Unsqueeze"), op.attribute("perm")
     if lift is None or any(user.name not in _WINDOWS for user in op.result.users()):
         return None
@@ -108,7 +108,6 @@ def _window_with_padding(onnx: Onnx, op: Operation) -> Value | None:
     return onnx.again(op, x, *op.operands[1:], pads=pads)
 
 
-@gathering("Squeeze")
 @fusing("Squeeze")
 def _one_axis_fewer(onnx: Onnx, op: Operation) -> Value | None:
     """TensorFlow runs a window along one axis as a window of height 1."""
