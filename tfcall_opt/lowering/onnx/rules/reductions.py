@@ -24,11 +24,6 @@ def reduction(onnx: Onnx, x: Value, axes: Value, *, keep_dims: bool) -> Value:
     return onnx.op(name, x, axes=distinct, keepdims=keep_dims)[0] if distinct else x
 
 
-@lower("EuclideanNorm")
-def norm(onnx: Onnx, x: Value, axes: Value, *, keep_dims: bool) -> Value:
-    return onnx.Sqrt(onnx.tf.Sum(onnx.Mul(x, x), axes, keep_dims=keep_dims))
-
-
 @lower("ArgMax ArgMin")
 def position_of_extreme(onnx: Onnx, x: Value, axis: Value) -> Value:
     name = onnx.source.name.removeprefix("tf.")
