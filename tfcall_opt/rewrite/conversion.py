@@ -6,7 +6,10 @@ their shapes and constants; it may take in the ops that make them; and an unused
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
 
 from tfcall_opt.analysis.effects import is_removable
@@ -66,6 +69,14 @@ class Rules:
             return function
 
         return register
+
+
+@cache
+def load_rules(package: str) -> None:
+    """Import each module of a package, so that its rules enter their table."""
+    for file in sorted(os.listdir(import_module(package).__path__[0])):
+        if file.endswith(".py") and file != "__init__.py":
+            import_module(f"{package}.{file.removesuffix('.py')}")
 
 
 class Target(NamedTuple):

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from importlib import import_module
 
 from tfcall_opt.dialects.onnx.library import library
 from tfcall_opt.dialects.onnx.ops import LOOP, OPSET, RECURRENT, opset_of
@@ -38,7 +35,7 @@ from tfcall_opt.lowering.onnx.tidying import finishing, tidy
 from tfcall_opt.lowering.preparing import prepare
 from tfcall_opt.lowering.signature import joined, keep_one_signature
 from tfcall_opt.pipeline.findings import Findings
-from tfcall_opt.rewrite.conversion import Rules, Target, convert, refusal
+from tfcall_opt.rewrite.conversion import Rules, Target, convert, load_rules, refusal
 from tfcall_opt.transforms.decompose.recurrent_cells import CELLS
 from tfcall_opt.transforms.decompose.table import decompositions
 from tfcall_opt.transforms.unused import erase_unused_ops
@@ -46,12 +43,9 @@ from tfcall_opt.transforms.unused import erase_unused_ops
 TARGET = "ONNX"
 
 
-@cache
 def rules() -> Rules:
     """With every family loaded."""
-    for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), "rules"))):
-        if file.endswith(".py"):
-            import_module(f"{__package__}.rules.{file.removesuffix('.py')}")
+    load_rules(f"{__package__}.rules")
     return lower
 
 

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
-from functools import cache
-from importlib import import_module
 
 from tfcall_opt.dialects.tf.executor.ops import GRAPH
 from tfcall_opt.dialects.tf.saved_model import SEMANTICS
@@ -28,7 +25,7 @@ from tfcall_opt.lowering.stablehlo.rules.bodies import V1_CONTROL_FLOW
 from tfcall_opt.lowering.stablehlo.rules.lists import LIST_MAKERS
 from tfcall_opt.lowering.stablehlo.rules.quantized import is_retyping
 from tfcall_opt.pipeline.findings import Findings, VariableOutcome
-from tfcall_opt.rewrite.conversion import Leftover, Rules, Target, convert, refusal
+from tfcall_opt.rewrite.conversion import Leftover, Rules, Target, convert, load_rules, refusal
 from tfcall_opt.transforms.decompose.table import decompositions
 from tfcall_opt.transforms.simplify.cleaning import remove_idle_ops
 from tfcall_opt.transforms.unused import erase_unused_ops
@@ -36,12 +33,9 @@ from tfcall_opt.transforms.unused import erase_unused_ops
 TARGET = "StableHLO"
 
 
-@cache
 def rules() -> Rules:
     """With every family loaded."""
-    for file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), "rules"))):
-        if file.endswith(".py"):
-            import_module(f"{__package__}.rules.{file.removesuffix('.py')}")
+    load_rules(f"{__package__}.rules")
     return lower
 
 
