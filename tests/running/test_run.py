@@ -175,6 +175,8 @@ def test_a_loop_without_end_can_be_interrupted(flags):
     numpy.save("x.npy", numpy.float32(1))
     # It says when the loop is under way.
     script = (
+        # A test run in the background inherits an ignored SIGINT, and the command would leave it so.
+        "import signal; signal.signal(signal.SIGINT, signal.SIG_DFL); signal.alarm(60)\n"
         "from tfcall_opt.interpreter.state.base import State\n"
         "def count(state, loop):\n"
         "    state.rounds += 1\n"
