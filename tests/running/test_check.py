@@ -365,11 +365,26 @@ def test_external_data_is_checked_and_written(monkeypatch):
     assert b"m.onnx.data" in Path("m.onnx").read_bytes()
 
 
-def dense():
+def dense_steps():
     weights = numpy.random.default_rng(0).normal(size=(128, 128)).astype("<f4").tobytes().hex()
-    return function(
-        "main(x: ?x128xf32)", f'w = "0x{weights}" : 128x128xf32', "y = MatMul(x, w) : ?x128xf32", "return y"
-    )
+    return f'w = "0x{weights}" : 128x128xf32', "y = MatMul(x, w) : ?x128xf32"
+
+
+def dense():
+    return function("main(x: ?x128xf32)", *dense_steps(), "return y")
+
+
+@pytest.mark.parametrize(
+    ("factor", "flags", "status"),
+    [(20.000004, [], 0), (20.000004, ["--check-tolerance=1e-4"], 4), (20.0001, [], 4)],
+)
+def test_a_model_that_amplifies_rounding_is_held_to_its_own_noise(factor, flags, status):
+    def wave(factor):
+        steps = f"k = {factor} : f32", "z = Mul(y, k) : ?x128xf32", "s = Sin(z) : ?x128xf32", "return s"
+        return function("main(x: ?x128xf32)", *dense_steps(), *steps)
+
+    found, said = against(wave(20.0), wave(factor), *flags)
+    assert (found, "rounding alone moves the original" in said) == (status, not status)
 
 
 def test_after_quantizing_each_error_is_a_share_of_the_norm():

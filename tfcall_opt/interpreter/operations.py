@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy
+
 from tfcall_opt.dialects.tf.kernels.lookup import kernel_for
 from tfcall_opt.dialects.tf.opinfo import definition_of
 from tfcall_opt.dialects.tf.state.effects import own_effects
@@ -24,7 +26,13 @@ from tfcall_opt.interpreter.state.base import RULES, Site, State
 from tfcall_opt.interpreter.tasks import Behaviour, Order, Task, hand_on
 from tfcall_opt.ir.core import Operation, Value
 from tfcall_opt.ir.elements import ElementsAttr
-from tfcall_opt.ir.types import element_of
+from tfcall_opt.ir.types import F32, element_of
+
+_PRODUCTS = {
+    *("tf.MatMul", "tf.BatchMatMul", "tf.BatchMatMulV2", "tf.BatchMatMulV3", "tf.Einsum"),
+    *("tf.Conv2D", "tf.Conv3D", "tf.DepthwiseConv2dNative"),
+}
+_NEXT_AFTER_ONE = numpy.float32(1 + 2**-23)
 
 
 def is_reference_value(value: Value) -> bool:
@@ -58,6 +66,8 @@ def behaviour_of(op: Operation, state: State) -> Behaviour | None:
     if _changes_nothing(op):
         return hand_on
     if kernel := kernel_for(op):
+        if op.name in _PRODUCTS and element_of(op.result.type) is F32:
+            return lambda _, operands: _rounded(kernel(*operands), state)
         return lambda _, operands: kernel(*operands)
     rule = RULES.get(op.name)
     if rule is None:
@@ -70,6 +80,10 @@ def behaviour_of(op: Operation, state: State) -> Behaviour | None:
         return results if type(results) is list else [] if results is None else [results]
 
     return apply
+
+
+def _rounded(results: list[Any], state: State) -> list[Any]:
+    return [numpy.asarray(each * _NEXT_AFTER_ONE) for each in results] if state.rounds_otherwise else results
 
 
 def _changes_nothing(op: Operation) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
+from math import inf
 from statistics import median_high
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from tfcall_opt.running.pairing import Pairing, UnlikeError, common_inputs, pair
 from tfcall_opt.running.recording import MOST_ROUNDS, SEED, Exchange, Outcome, Recording, has_nan
 
 _PEAK_RANGE = 10
+# A model that amplifies rounding may be off by a few times its own noise, up to so many default tolerances.
+_NOISE_RANGE, _MOST_WIDENING = 4, 10
 
 
 class Standard(NamedTuple):
@@ -43,6 +46,8 @@ class Measurement(NamedTuple):
     is_inexact: bool
     # The request on which it was furthest off.
     label: str
+    # How far rounding alone moves the original's, if that widens the tolerance.
+    noise: float
 
 
 class Comparison(NamedTuple):
@@ -65,6 +70,9 @@ class Trial:
         self._standard = standard
         default = LOSSY_TOLERANCE if standard.is_lossy else tolerance_for(original.root)
         self._tolerance = default if standard.tolerance is None else standard.tolerance
+        self._may_widen = standard.tolerance is None and not standard.is_lossy
+        # By signature and output.
+        self._noise: dict[tuple[str, str], float] = {}
         self._recording: Recording | None = None
         # For each order, the outcome of each exchange.
         self._expected: list[list[Outcome | None]] = []
@@ -85,6 +93,8 @@ class Trial:
             draws = Draws(SEED, are_alike=True)
             played.append(self._play(result, names, order, draws))
             comparison = self._compare(self._expected, played)
+            if comparison.difference and self._widen_for_rounding(comparison):
+                comparison = self._compare(self._expected, played)
             if comparison.difference:
                 self._refuse_to_judge(result, comparison)
                 return comparison._replace(
@@ -97,6 +107,23 @@ class Trial:
             ):
                 self._compare_own_draws(result, names)
         return comparison
+
+    def _widen_for_rounding(self, comparison: Comparison) -> bool:
+        """After a near miss, learn how far the original itself moves when its products round otherwise."""
+        widest = _MOST_WIDENING * self._tolerance
+        if not self._may_widen or max([each.share for each in comparison.measurements], default=inf) > widest:
+            return False
+        self._may_widen, state = False, self._original.state
+        state.rounds_otherwise = True
+        try:
+            moved = self._play(self._original, None, Order.FORWARD, Draws(SEED, are_alike=True))
+        finally:
+            state.rounds_otherwise = False
+        for each in self._compare(self._expected, [moved]).measurements:
+            # More than that is a jump, as at a threshold, and no rounding.
+            if each.is_inexact and self._tolerance / _NOISE_RANGE < each.share <= widest:
+                self._noise[each.signature, each.output] = each.share
+        return bool(self._noise)
 
     def _record(self, result: Model, names: Mapping[str, Pairing]) -> Recording:
         original = self._original
@@ -186,7 +213,8 @@ class Trial:
         worst, label, inexact = max(scaled, key=lambda entry: self._share(entry[0]))
         if self._standard.is_lossy:
             worst = reduce(Distance.joined, [found for found, _, _ in entries])
-        return Measurement(signature, name, worst, self._share(worst), inexact, label)
+        noise = self._noise.get((signature, name), 0.0)
+        return Measurement(signature, name, worst, self._share(worst), inexact, label, noise)
 
     def _worst_excess(self, measurements: Sequence[Measurement]) -> str:
         """After a lossy pass a class or a token may flip, so those are judged only if there are no floats."""
@@ -201,10 +229,11 @@ class Trial:
                 excess = f"differs in {found.unequal} of {found.size} elements" * (each.share > allowed)
             else:
                 whole = "norm" if is_lossy else "largest value"
+                allowed = min(_NOISE_RANGE * each.noise, _MOST_WIDENING * self._tolerance) or self._tolerance
                 excess = (
                     f"is off by up to {found.largest:.3g}, which is {each.share:.2g} of its {whole},"
-                    f" where {self._tolerance:g} is allowed,"
-                ) * (each.share > self._tolerance)
+                    f" where {allowed:.3g} is allowed,"
+                ) * (each.share > allowed)
             if excess:
                 return f"the output '{each.output}'{whose} {excess} on {each.label}"
         return ""

@@ -28,6 +28,7 @@ def summary(comparison: Comparison, location: Location, *, is_lossy: bool) -> Di
     found = (
         f"the largest difference is {_amount(worst, is_lossy)}" if worst.share else "there is no difference"
     )
+    found += f", and rounding alone moves the original by {worst.noise:.2g}" * bool(worst.noise)
     notes = [Diagnostic("note", _error_of(each)) for each in measurements if is_lossy]
     return Diagnostic(
         "remark", f"checked {requests} and {_counted(len(measurements), 'output')}: {found}", location, notes
@@ -63,7 +64,12 @@ def check_json(name: str, comparison: Comparison, blamed: str | None, *, is_loss
         "tolerance": comparison.tolerance,
         "largest_difference": worst and _number(worst.share),
         "outputs": [
-            {"signature": each.signature, "name": each.output, "difference": _number(each.share)}
+            {
+                "signature": each.signature,
+                "name": each.output,
+                "difference": _number(each.share),
+                "noise": each.noise or None,
+            }
             for each in comparison.measurements
         ],
     }

@@ -57,6 +57,8 @@ class State:
         self.assets = assets
         self.rounds = 0
         self.most_rounds: int | None = None
+        # Whether each product is off in its last bit, as it is when its terms are added in another order.
+        self.rounds_otherwise = False
         self.reset(draws)
 
     def reset(self, draws: Draws) -> None:
