@@ -24,7 +24,7 @@ _MAX_STEPS = 16
 def evaluate_expression(root: Operation, max_growth: int) -> list[Attribute] | None:
     """A step may be as large as all the constants that are read. The end must be worth those that go."""
     steps, seen = list[Operation](), set[Operation]()
-    if not _collect(root, steps, seen) or len(steps) == 1:
+    if not _may_start_at_constants(root) or not _collect(root, steps, seen) or len(steps) == 1:
         return None
     leaves = {x: x.op for step in steps for x in step.operands if x.op and x.op not in seen}
     read = sum(map(stored_bytes, leaves))
@@ -51,6 +51,20 @@ def evaluate_expression(root: Operation, max_growth: int) -> list[Attribute] | N
 
 def _type_of(constant: Attribute, value: Value) -> Type:
     return constant.type if isinstance(constant, ElementsAttr) else value.type
+
+
+def _may_start_at_constants(op: Operation) -> bool:
+    """Follows one operand of each op, which is enough to rule out nearly all ops of a network."""
+    for _ in range(_MAX_STEPS):
+        for operand in op.operands:
+            if operand.op is None:
+                return False
+            if not operand.op.info.is_constant:
+                op = operand.op
+                break
+        else:
+            return True
+    return False
 
 
 def _collect(op: Operation, steps: list[Operation], seen: set[Operation]) -> bool:
