@@ -24,6 +24,8 @@ from tfcall_opt.ir.types import NONE, Type
 
 # Only such short constants are shapes, axes or paddings.
 _MOST_ELEMENTS = 32
+# The onnx that installs beside TensorFlow 2.15 to 2.17 infers no types for these.
+_TYPED_ALIKE = {"GreaterOrEqual": "Greater", "LessOrEqual": "Less"}
 
 
 def inferred_types(
@@ -31,6 +33,7 @@ def inferred_types(
 ) -> Sequence[Type]:
     """Raises `ValueError` for an op that ONNX does not allow."""
     types = tuple([operand.type for operand in operands])
+    name = _TYPED_ALIKE.get(name, name)
     return _inferred(name, opset, types, tuple(map(_short_constant, operands)), attrs, count)
 
 
