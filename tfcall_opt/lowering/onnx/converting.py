@@ -63,9 +63,10 @@ def convert_to_onnx(
     flatten: Callable[[Operation], object] | None = None,
 ) -> None:
     """Does nothing to a module that is converted already. With no opset, it takes the usual one."""
-    if opset and not FIRST_OPSET <= opset <= LAST_OPSET:
-        raise OptError(f"opset must be from {FIRST_OPSET} to {LAST_OPSET}, not {opset}")
-    library()
+    last = min(LAST_OPSET, library().defs.onnx_opset_version())
+    if opset and not FIRST_OPSET <= opset <= last:
+        cause = ", the last that the installed onnx knows" * (last < LAST_OPSET)
+        raise OptError(f"opset must be from {FIRST_OPSET} to {last}{cause}, not {opset}")
     if opset_of(module) is not None:
         return
     keep_one_signature(module, context, signatures)
