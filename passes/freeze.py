@@ -21,7 +21,7 @@ class Freeze(FlatteningPass):
 
     def run(self, module: Operation) -> None:
         findings, outcomes = self.current_run.findings, freeze(module, self.context, self.flatten)
-        findings.variables = [*[earlier for earlier in findings.variables if not earlier.reason], *outcomes]
+        findings.add_variables(outcomes)
         self.statistics["variables-frozen"] += sum(not outcome.reason for outcome in outcomes)
         if outcomes and all(outcome.reason for outcome in findings.variables) and not _holds_values(module):
             self.context.warn(_NO_VALUES, outcomes[0].location)

@@ -72,7 +72,11 @@ def prepare(
     simplify(module, context, input_shapes=input_shapes, exact=for_compiler, once=once, flatten=flatten)
     if arrays_to_lists(module, context):
         simplify(module, context, exact=for_compiler, flatten=flatten)
-    return dict(sorted(signatures_of(module).items(), key=lambda item: item[0] != DEFAULT_SIGNATURE))
+    signatures = dict(sorted(signatures_of(module).items(), key=lambda item: item[0] != DEFAULT_SIGNATURE))
+    for function in signatures.values():
+        if len(function.regions[0].blocks) > 1:
+            raise OptError(f"a function of several blocks cannot be converted to {target}", function.location)
+    return signatures
 
 
 def _check_signatures(module: Operation, target: str) -> None:

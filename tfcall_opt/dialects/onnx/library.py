@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from tfcall_opt.dialects.tf.shapes.lattice import held_type
+from tfcall_opt.dialects.tf.shapes.lattice import held_type, is_variant
 from tfcall_opt.dialects.tf.types import TfType
 from tfcall_opt.ir.attributes import DictAttr
 from tfcall_opt.ir.diagnostics import OptError
@@ -81,8 +81,7 @@ def _parameter(formal: Any) -> Parameter:
 
 
 def is_sequence(type: Type) -> bool:
-    element = element_of(type)
-    return isinstance(element, TfType) and element.name == "variant"
+    return is_variant(type)
 
 
 def data_type(type: Type) -> int:

@@ -80,8 +80,6 @@ def convert_to_onnx(
         through_boundaries=True,
         flatten=flatten,
     )
-    for part in [part for part in prepared.values() if len(part.regions[0].blocks) > 1]:
-        raise OptError(f"a function of several blocks cannot be converted to {TARGET}", part.location)
     function = joined([*prepared.values()])
     opset = opset or (TEXT_OPSET if any(map(_works_on_text, module.walk())) else DEFAULT_OPSET)
     settings = Settings(opset, KnownSizes(context), {}, constant_tables(function, context, vocabulary), set())

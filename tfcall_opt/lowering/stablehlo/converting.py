@@ -60,8 +60,6 @@ def convert_to_stablehlo(
         for_compiler=True,
         flatten=flatten,
     )
-    for function in [function for function in signatures.values() if len(function.regions[0].blocks) > 1]:
-        raise OptError(f"a function of several blocks cannot be converted to {TARGET}", function.location)
     if is_graph and len(signatures) > 1 and not any(outcome.reason for outcome in findings.variables):
         signatures = {DEFAULT_SIGNATURE: _as_one([*signatures.values()], module, context)}
     leftovers: list[Leftover] = []
